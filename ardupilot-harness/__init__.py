@@ -1,0 +1,1 @@
+"""Workloads for the guest, and the experiments that run them."""

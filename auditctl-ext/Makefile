@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: GPL-2.0
+
+O ?= ../build
+CFLAGS ?= -O2
+CORE := abi bytes lex link parse syscalls template
+
+$(O)/auditctl: $(wildcard *.[ch] ../core/*.[ch] ../core/*.def)
+	mkdir -p $(O)
+	$(CC) -D_GNU_SOURCE -Wall -Wextra $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ \
+		$(wildcard *.c) $(CORE:%=../core/%.c)

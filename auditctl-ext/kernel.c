@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0
+/* libaudit caps a message at 8,970 bytes, so this speaks netlink itself. */
+
+#include <linux/netlink.h>
+#include <sys/socket.h>
+#include <sys/time.h>
+
+#include "kernel.h"
+#include "util.h"
+
+#define TIMEOUT_S	30
+
+/* The payload of the latest reply. */
+static union {
+	struct ell_reply reply;
+	u8 bytes[ELL_REPLY_SIZE];
+} answer;
+
+static int audit_socket(void)
+{
+	const struct timeval timeout = { .tv_sec = TIMEOUT_S };
+	static int fd = -1;
+
+	if (fd >= 0)
+		return fd;
+	fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_AUDIT);
+	if (fd < 0)
+		die("cannot reach the kernel's audit system: %s", strerror(errno));
+	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
+	return fd;
+}
+
+/* An error comes back as NLMSG_ERROR, and success as a reply. */
+static int receive(u32 seq)
+{
+	static union {
+		struct nlmsghdr header;
+		u8 bytes[NLMSG_SPACE(ELL_REPLY_SIZE)];
+	} message;
+
+	for (;;) {
+		struct sockaddr_nl from = { 0 };
+		socklen_t from_size = sizeof(from);
+		ssize_t size = recvfrom(audit_socket(), &message, sizeof(message), 0,
+					(struct sockaddr *)&from, &from_size);
+
+		if (size < 0 && errno != EINTR)
+			die("no answer from the kernel: %s", strerror(errno));
+		if (size < (ssize_t)NLMSG_LENGTH(sizeof(int)) || from.nl_pid ||
+		    message.header.nlmsg_seq != seq)
+			continue;
+		if (message.header.nlmsg_type == NLMSG_ERROR)
+			return ((struct nlmsgerr *)NLMSG_DATA(&message.header))->error;
+		memset(&answer, 0, sizeof(answer));
+		memcpy(&answer, NLMSG_DATA(&message.header), size - NLMSG_HDRLEN);
+		return 0;
+	}
+}
+
+static int exchange(u16 type, const void *head, size_t head_size, const void *data,
+		    size_t size)
+{
+	static u32 seq;
+	struct nlmsghdr header = {
+		.nlmsg_len = NLMSG_LENGTH(head_size + size),
+		.nlmsg_type = type,
+		.nlmsg_flags = NLM_F_REQUEST,
+		.nlmsg_seq = ++seq,
+	};
+	struct iovec parts[] = {
+		{ &header, sizeof(header) },
+		{ (void *)head, head_size },
+		{ (void *)data, size },
+	};
+	struct msghdr message = { .msg_iov = parts, .msg_iovlen = ARRAY_SIZE(parts) };
+
+	if (sendmsg(audit_socket(), &message, 0) < 0)
+		die("cannot send to the kernel: %s", strerror(errno));
+	return receive(seq);
+}
+
+static int ask(enum ell_command command, u32 value, const void *data, size_t size)
+{
+	const struct ell_request request = { ELL_ABI_VERSION, command, value };
+
+	return exchange(ELL_MESSAGE, &request, sizeof(request), data, size);
+}
+
+int kernel_change(enum ell_command command, u32 value, const void *data, size_t size)
+{
+	int err = ask(command, value, data, size);
+
+	if (err == -EINVAL)
+		die("this kernel does not have the Ellipsis patch");
+	if (err == -EOPNOTSUPP)
+		die("the ellipsis module is not loaded");
+	if (err == -EPROTO)
+		die("the ellipsis module is older than this auditctl");
+	if (err == -EPERM && !ask(ELL_GET_STATUS, 0, NULL, 0))
+		die("the audit configuration is locked (auditctl -e 2) until the next boot");
+	if (err == -EPERM || err == -ECONNREFUSED)
+		die("permission denied: this needs CAP_AUDIT_CONTROL, in the initial namespaces");
+	return err;
+}
+
+/* Append the items of the latest reply, cut or padded to the size that we know. */
+static void *take_items(u8 *items, size_t *count, size_t size)
+{
+	const struct ell_reply *reply = &answer.reply;
+
+	if ((u64)reply->count * reply->size > sizeof(answer) - sizeof(*reply))
+		die("the kernel's reply is malformed");
+	items = must_realloc(items, (*count + reply->count) * size);
+	for (size_t i = 0; i < reply->count; i++) {
+		u8 *item = items + (*count)++ * size;
+
+		memset(item, 0, size);
+		memcpy(item, answer.bytes + sizeof(*reply) + i * reply->size,
+		       size < reply->size ? size : reply->size);
+	}
+	return items;
+}
+
+static void get(enum ell_command command, u32 after)
+{
+	int err = kernel_change(command, after, NULL, 0);
+
+	if (err)
+		die("cannot read the module's state: %s", strerror(-err));
+}
+
+struct ell_status kernel_status(void)
+{
+	struct ell_status status, *items;
+	size_t count = 0;
+
+	get(ELL_GET_STATUS, 0);
+	items = take_items(NULL, &count, sizeof(status));
+	if (!count)
+		die("the kernel's reply is empty");
+	status = *items;
+	free(items);
+	return status;
+}
+
+/* Every item begins with its id. */
+static void *get_all(enum ell_command command, size_t size, size_t *count)
+{
+	u8 *items = NULL;
+	u32 after = 0;
+
+	*count = 0;
+	for (;;) {
+		get(command, after);
+		items = take_items(items, count, size);
+		if (!answer.reply.count)
+			return items;
+		memcpy(&after, items + (*count - 1) * size, sizeof(after));
+	}
+}
+
+struct ell_template_status *kernel_templates(size_t *count)
+{
+	return get_all(ELL_GET_TEMPLATES, sizeof(struct ell_template_status), count);
+}
+
+struct ell_thread_status *kernel_threads(size_t *count)
+{
+	return get_all(ELL_GET_THREADS, sizeof(struct ell_thread_status), count);
+}

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include "../core/syscalls.h"
+#include "kernel.h"
+#include "report.h"
+#include "util.h"
+
+void report_templates(void)
+{
+	size_t count;
+	struct ell_template_status *templates = kernel_templates(&count);
+
+	if (!count)
+		puts("No templates");
+	for (size_t i = 0; i < count; i++) {
+		const struct ell_template_status *tpl = &templates[i];
+		int abi = ell_abi_find(tpl->arch);
+
+		printf("name=%s hash=", tpl->name);
+		for (int j = 0; j < ELL_HASH_SIZE; j++)
+			printf("%02x", tpl->hash[j]);
+		printf(" arch=%s steps=%u bytes=%u thread=\"%s\" exe=\"%s\"\n",
+		       abi < 0 ? "unknown" : ell_abi_name(abi), tpl->steps, tpl->bytes,
+		       printable(tpl->comm), printable(tpl->exe));
+	}
+	free(templates);
+}
+
+static void report_thread(const struct ell_thread_status *thread)
+{
+	u64 deviations = 0;
+
+	for (int reason = 0; reason < ELL_REASON_SLOTS; reason++)
+		deviations += thread->deviations[reason];
+	printf("tid=%u pid=%u thread=\"%s\" template=%s bytes=%u", thread->tid, thread->pid,
+	       printable(thread->comm), thread->template_name, thread->bytes);
+	printf(" events=%llu reduced=%llu lost=%llu matches=%llu deviations=%llu",
+	       thread->events, thread->reduced, thread->lost, thread->matches, deviations);
+	for (int reason = 0; reason < ELL_REASON_SLOTS; reason++)
+		if (thread->deviations[reason])
+			printf(" %s=%llu", ell_reason_name(reason), thread->deviations[reason]);
+	putchar('\n');
+}
+
+void report_status(void)
+{
+	struct ell_status status = kernel_status();
+	size_t count;
+	struct ell_thread_status *threads = kernel_threads(&count);
+
+	printf("mode %s\nshadow %u\nmax_age %u\nlocked %u\n", ell_mode_name(status.mode),
+	       status.shadow, status.max_age_ms, status.locked);
+	printf("templates %u\nthreads %zu\nunbound_events %llu\ndeparted_lost %llu\n",
+	       status.templates, count, status.unbound_events, status.departed_lost);
+	for (size_t i = 0; i < count; i++)
+		report_thread(&threads[i]);
+	free(threads);
+}

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef ELLIPSIS_AUDITCTL_UTIL_H
+#define ELLIPSIS_AUDITCTL_UTIL_H
+
+#include "../core/port.h"
+
+__printf(1, 2) _Noreturn void die(const char *format, ...);
+void *must_realloc(void *old, size_t size);
+
+/* Text that others chose, made safe for a terminal. Valid for four calls. */
+const char *printable(const char *text);
+
+#endif

@@ -1,0 +1,1 @@
+"""Reading and writing audit logs, reduced or not."""

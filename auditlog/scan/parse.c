@@ -1,0 +1,253 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The syntax of single records. Each helper consumes text only if it fits. */
+
+#include "scan.h"
+
+#define NS_PER_S	1000000000LL
+#define LAST_SECOND	(INT64_MAX / NS_PER_S - 1)
+#define ENRICHMENT	0x1d
+
+static inline bool eat(struct span *s, const char *word)
+{
+	size_t size = strlen(word);
+
+	if (length(*s) < size || memcmp(s->at, word, size) != 0)
+		return false;
+	s->at += size;
+	return true;
+}
+
+static struct span eat_word(struct span *s)
+{
+	char *space = memchr(s->at, ' ', length(*s));
+	struct span word = { s->at, space ? space : s->end };
+
+	s->at = word.end;
+	return word;
+}
+
+static inline unsigned int digit_of(char c)
+{
+	if (c >= '0' && c <= '9')
+		return c - '0';
+	return (c | 0x20) >= 'a' && (c | 0x20) <= 'f' ? (c | 0x20) - 'a' + 10 : 16;
+}
+
+static inline bool eat_number(struct span *s, unsigned int base, uint64_t most,
+			      uint64_t *value)
+{
+	char *at = s->at;
+
+	for (*value = 0; at < s->end && digit_of(*at) < base; at++)
+		if (__builtin_mul_overflow(*value, base, value) ||
+		    __builtin_add_overflow(*value, digit_of(*at), value))
+			return false;
+	if (at == s->at || *value > most)
+		return false;
+	s->at = at;
+	return true;
+}
+
+static bool eat_u32(struct span *s, unsigned int base, uint32_t *out)
+{
+	uint64_t value;
+	bool fits = eat_number(s, base, UINT32_MAX, &value);
+
+	*out = value;
+	return fits;
+}
+
+static bool eat_time(struct span *s, int64_t *time)
+{
+	uint64_t seconds, fraction;
+	const char *start;
+
+	if (!eat_number(s, 10, LAST_SECOND, &seconds) || !eat(s, "."))
+		return false;
+	start = s->at;
+	if (!eat_number(s, 10, UINT64_MAX, &fraction) || s->at - start > 9)
+		return false;
+	for (long digits = s->at - start; digits < 9; digits++)
+		fraction *= 10;
+	*time = (int64_t)(seconds * NS_PER_S + fraction);
+	return true;
+}
+
+static bool is(struct span word, const char *text)
+{
+	return eat(&word, text) && !length(word);
+}
+
+static enum kind kind_of(struct span type, struct span body)
+{
+	if (is(type, "SYSCALL"))
+		return SYSCALL;
+	if (is(type, "PROCTITLE"))
+		return PROCTITLE;
+	if (is(type, "SOCKADDR"))
+		return SOCKADDR;
+	if (is(type, "EOE"))
+		return EOE;
+	if (is(type, "KERNEL_OTHER") && eat(&body, "ellipsis=\""))
+		return NOTE;
+	return eat(&type, "DAEMON_") ? DAEMON : OTHER;
+}
+
+bool parse_record(struct record *record)
+{
+	struct span s = record->line, type;
+	char *enrichment;
+
+	record->node = (struct span){ s.at, s.at };
+	if (eat(&s, "node=")) {
+		record->node = eat_word(&s);
+		eat(&s, " ");
+	}
+	if (!eat(&s, "type="))
+		return false;
+	type = eat_word(&s);
+	if (!eat(&s, " msg=audit(") || !eat_time(&s, &record->time) || !eat(&s, ":") ||
+	    !eat_u32(&s, 10, &record->serial) || !eat(&s, ")"))
+		return false;
+	eat(&s, ":");
+	eat(&s, " ");
+
+	enrichment = memchr(s.at, ENRICHMENT, length(s));
+	record->body = (struct span){ s.at, enrichment ? enrichment : s.end };
+	record->kind = kind_of(type, record->body);
+	return true;
+}
+
+static bool parse_result(struct span *s, struct event *event)
+{
+	bool negative;
+
+	if (!eat(s, " success="))
+		return true;
+	event->flags |= EVENT_FINISHED;
+	if (eat(s, "no"))
+		event->flags |= EVENT_FAILED;
+	else if (!eat(s, "yes"))
+		return false;
+	if (!eat(s, " exit="))
+		return false;
+	if (eat(s, "?"))
+		return true;
+
+	negative = eat(s, "-");
+	if (!eat_number(s, 10, UINT64_MAX, &event->value[4]))
+		return false;
+	if (negative)
+		event->value[4] = -event->value[4];
+	event->known |= 1 << 4;
+	return true;
+}
+
+/* Some kernels append these same fields without our quotes. */
+static bool parse_mark(struct span word, struct event *event)
+{
+	char *equals = memchr(word.at, '=', length(word));
+	struct span name = { word.at, equals }, value = { equals, word.end };
+	uint64_t number;
+
+	if (!equals)
+		return false;
+	value.at++;
+	if (eat(&value, "\"") && (!length(value) || *--value.end != '"'))
+		return false;
+
+	if (is(name, "reconstructed")) {
+		event->flags |= EVENT_RECONSTRUCTED;
+		return is(value, "1");
+	}
+	if (is(name, "earliest") || is(name, "latest")) {
+		event->flags |= EVENT_BOUNDED;
+		return eat_time(&value, is(name, "latest") ? &event->latest : &event->time);
+	}
+	if (is(name, "idle") && is(value, "?")) {
+		event->flags |= EVENT_FIRST;
+		return true;
+	}
+
+	if (!eat_number(&value, 10, is(name, "seq") ? INT64_MAX / 2 : UINT32_MAX, &number) ||
+	    length(value))
+		return false;
+	if (is(name, "tid")) {
+		event->tid = number;
+	} else if (is(name, "nsec") && number < NS_PER_S) {
+		event->time += (int64_t)number - event->time % NS_PER_S;
+		event->flags |= EVENT_PRECISE;
+	} else if (is(name, "bind")) {
+		event->bind = number;
+	} else if (is(name, "seq")) {
+		event->seq = number;
+	} else if (is(name, "idle")) {
+		event->idle = number;
+		event->flags |= EVENT_FIRST | EVENT_IDLE;
+	} else if (is(name, "shadow")) {
+		event->flags |= EVENT_SHADOW;
+	} else {
+		return false;
+	}
+	return true;
+}
+
+static bool has_open_quote(struct span word)
+{
+	char *quote = memchr(word.at, '"', length(word));
+
+	return quote && !memchr(quote + 1, '"', word.end - quote - 1);
+}
+
+bool parse_syscall(struct span s, struct event *event, struct syscall_text *text)
+{
+	static const char arguments[][5] = { " a0=", " a1=", " a2=", " a3=" };
+	struct span word;
+	uint32_t items;
+
+	if (!eat(&s, "arch=") || !eat_u32(&s, 16, &event->arch) ||
+	    !eat(&s, " syscall=") || !eat_u32(&s, 10, &event->nr) ||
+	    (eat(&s, " per=") && !eat_u32(&s, 16, &event->personality)) ||
+	    !parse_result(&s, event))
+		return false;
+	for (int i = 0; i < 4; i++) {
+		if (!eat(&s, arguments[i]))
+			return false;
+		if (eat_number(&s, 16, UINT64_MAX, &event->value[i]))
+			event->known |= 1 << i;
+		else if (!eat(&s, "?"))
+			return false;
+	}
+	if (!eat(&s, " items=") || !eat_u32(&s, 10, &items))
+		return false;
+
+	text->task = (struct span){ s.at, memmem(s.at, length(s), " key=", 5) };
+	if (!text->task.end)
+		return false;
+	s.at = text->task.end + 5;
+	text->key = eat_word(&s);
+	text->usual = !items && event->flags & EVENT_FINISHED;
+	for (word = text->key; eat(&s, " ");) {
+		word = eat_word(&s);
+		text->usual &= parse_mark(word, event);
+	}
+	/* A record that ends within its key or a quoted value was cut short. */
+	return length(text->key) && !has_open_quote(word) &&
+	       (*text->key.at != '(' || is(text->key, "(null)"));
+}
+
+/* Leave only the digits in @body. */
+bool parse_hex_field(struct span *body, const char *name)
+{
+	if (!eat(body, name) || !length(*body) || length(*body) % 2)
+		return false;
+	for (const char *c = body->at; c < body->end; c++)
+		if (digit_of(*c) == 16 || *c >= 'a')
+			return false;
+	return true;
+}
+
+bool parse_title(struct span body)
+{
+	return eat(&body, "proctitle=") && !has_open_quote(body);
+}

@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Turns the text of an audit log into an array of events, at the speed of
+ * reading it. events.py has the same layout as EVENT, and explains its fields.
+ */
+#ifndef ELLIPSIS_SCAN_SCAN_H
+#define ELLIPSIS_SCAN_SCAN_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+	EVENT_SYSCALL = 1 << 0,
+	EVENT_PLAIN = 1 << 1,
+	EVENT_PRECISE = 1 << 2,
+	EVENT_FIRST = 1 << 3,
+	EVENT_IDLE = 1 << 4,
+	EVENT_SHADOW = 1 << 5,
+	EVENT_FINISHED = 1 << 6,
+	EVENT_FAILED = 1 << 7,
+	EVENT_RECONSTRUCTED = 1 << 8,
+	EVENT_NOTE = 1 << 9,
+	EVENT_ATTACHED = 1 << 10,
+	EVENT_DAEMON = 1 << 11,
+	EVENT_BOUNDED = 1 << 12,
+};
+
+struct event {
+	int64_t time, latest, line;
+	uint64_t seq, value[5];
+	uint32_t serial, arch, nr, personality, tid, bind, idle;
+	uint32_t node, task, key, title, address;
+	uint32_t boot, step;
+	uint16_t flags;
+	uint8_t known, reserved[5];
+};
+
+/* Text from @at up to @end. */
+struct span {
+	char *at, *end;
+};
+
+enum kind { OTHER, SYSCALL, SOCKADDR, PROCTITLE, NOTE, DAEMON, EOE };
+
+struct record {
+	struct span line;	/* without its line end */
+	struct span node, body;	/* the body is without auditd's enrichment */
+	int64_t number, time;
+	uint32_t serial;
+	enum kind kind;
+};
+
+/* What of a SYSCALL record does not go straight into an event. */
+struct syscall_text {
+	struct span task, key;
+	bool usual;	/* the event's fields give back the whole record */
+};
+
+bool parse_record(struct record *record);
+bool parse_syscall(struct span body, struct event *event, struct syscall_text *text);
+bool parse_hex_field(struct span *body, const char *name);
+bool parse_title(struct span body);
+
+static inline size_t length(struct span span)
+{
+	return span.end - span.at;
+}
+
+#endif

@@ -1,0 +1,1 @@
+"""The automaton, the record codec and the template parser: the same C that the kernel runs."""

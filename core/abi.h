@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The kernel's ABI: the payload of audit netlink messages of type ELL_MESSAGE.
+ *
+ * A request is a struct ell_request, then whatever its command takes. A reply
+ * is a struct ell_reply, then items. Items only ever grow at their end, and the
+ * reply gives their size. Commands, modes and reasons only ever gain numbers.
+ *
+ * The module never answers EINVAL or EOPNOTSUPP, which mean that the kernel
+ * lacks the patch and that the module is not loaded.
+ */
+#ifndef ELLIPSIS_ABI_H
+#define ELLIPSIS_ABI_H
+
+#include "limits.h"
+#include "port.h"
+
+#define ELL_MESSAGE	1090
+#define ELL_ABI_VERSION	1
+#define ELL_HASH_SIZE	8
+#define ELL_REPLY_SIZE	8192
+
+enum ell_command {
+	ELL_GET_STATUS = 1,
+	ELL_GET_TEMPLATES,	/* value: only those with a greater id */
+	ELL_GET_THREADS,	/* value: only those with a greater id */
+	ELL_LOAD,		/* tables, each after its __u32 size; all or none */
+	ELL_UNLOAD,		/* a name, or nothing for all */
+	ELL_SET_MODE,		/* value */
+	ELL_SET_SHADOW,		/* value */
+	ELL_SET_MAX_AGE,	/* value, in milliseconds */
+	ELL_FLUSH,
+};
+
+enum ell_mode {
+	ELL_OFF,
+	ELL_PROFILE,
+	ELL_MATCH,
+	ELL_HP,
+	ELL_EXACT,
+	ELL_MODES
+};
+
+/* Why an iteration was logged in full. */
+enum ell_reason {
+	ELL_ACCEPTED,
+	ELL_WHY_SYSCALL,
+	ELL_WHY_ARGUMENT,
+	ELL_WHY_RESULT,
+	ELL_WHY_ADDRESS,
+	ELL_WHY_MISSING,
+	ELL_WHY_EXTRA,
+	ELL_WHY_SLOW,
+	ELL_WHY_FAST,
+	ELL_WHY_EARLY,
+	ELL_WHY_LATE,
+	ELL_WHY_RECORDS,
+	ELL_WHY_IDENTITY,
+	ELL_WHY_CLOCK,
+	ELL_WHY_OVERFLOW,
+	ELL_WHY_AGE,
+	ELL_WHY_FLUSH,
+	ELL_WHY_BIND,
+	ELL_WHY_UNBIND,
+	ELL_REASONS
+};
+
+#define ELL_REASON_SLOTS	32
+
+struct ell_request {
+	__u16 version;
+	__u16 command;
+	__u32 value;
+};
+
+struct ell_reply {
+	__u32 count;
+	__u32 size;
+};
+
+struct ell_status {
+	__u32 mode;
+	__u32 shadow;
+	__u32 max_age_ms;
+	__u32 locked;
+	__u32 templates;
+	__u32 threads;
+	__u64 unbound_events;	/* had a template, but no room or memory to bind */
+	__u64 departed_lost;	/* events lost by threads that are gone */
+};
+
+struct ell_template_status {
+	__u32 id;
+	__u32 arch;
+	__u32 steps;
+	__u32 bytes;
+	__u8 hash[ELL_HASH_SIZE];
+	char name[ELL_NAME_SIZE];
+	char comm[ELL_COMM_SIZE];
+	char exe[ELL_EXE_SIZE];
+};
+
+struct ell_thread_status {
+	__u32 id;
+	__u32 pid;
+	__u32 tid;
+	__u32 bytes;
+	char comm[ELL_COMM_SIZE];
+	char template_name[ELL_NAME_SIZE];
+	__u64 events;
+	__u64 reduced;		/* events */
+	__u64 matches;		/* iterations */
+	__u64 lost;		/* events */
+	__u64 deviations[ELL_REASON_SLOTS];
+	char last_deviation[256];	/* its fields, as in the log */
+};
+
+const char *ell_mode_name(unsigned int mode);
+const char *ell_reason_name(unsigned int reason);
+
+#endif

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Every bound on what Ellipsis accepts. Sizes of strings include the NUL. */
+#ifndef ELLIPSIS_LIMITS_H
+#define ELLIPSIS_LIMITS_H
+
+/* A template */
+#define ELL_MAX_TEXT		(1 << 20)	/* bytes of its source */
+#define ELL_MAX_TABLE		(64 << 10)	/* bytes once compiled */
+#define ELL_MAX_STEPS		1024
+#define ELL_MAX_FAN_OUT		64		/* successors of one step */
+#define ELL_MAX_EDGES		8192
+#define ELL_MAX_CHOICES		16		/* ranges of one value */
+#define ELL_MAX_RANGES		8192
+#define ELL_MAX_ADDRESS		128		/* bytes of a socket address */
+#define ELL_MAX_ADDRESS_POOL	8192
+#define ELL_MAX_BOUNDARIES	8		/* besides the usual ones */
+#define ELL_MAX_LENGTH		4096		/* events of an iteration */
+#define ELL_MAX_TIME_US		(86400ULL * 1000000)
+#define ELL_NAME_SIZE		48
+#define ELL_LABEL_SIZE		32
+#define ELL_EXE_SIZE		256
+#define ELL_COMM_SIZE		16
+
+/* An identity */
+#define ELL_TASK_SIZE		1024		/* " ppid=... exe=..." */
+#define ELL_TITLE_SIZE		272		/* "proctitle=..." */
+#define ELL_KEY_SIZE		257
+#define ELL_MAX_KEYS		8		/* the first is "no key" */
+
+/* A record */
+#define ELL_RECORD_SIZE		7400
+#define ELL_MAX_PACKED		5200		/* bytes, before base64 */
+#define ELL_MAX_RUN		65535		/* events */
+
+/* The kernel */
+#define ELL_MAX_TEMPLATES	128
+#define ELL_MAX_LOAD		(192 << 10)	/* bytes of tables at once */
+#define ELL_MAX_THREADS		256
+#define ELL_MIN_AGE_MS		10
+#define ELL_DEFAULT_AGE_MS	500
+#define ELL_MAX_AGE_MS		60000
+
+/* The log explains itself again after this long, or this much. */
+#define ELL_REPEAT_S		10
+#define ELL_REPEAT_BYTES	(1 << 20)
+
+#endif

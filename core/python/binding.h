@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The core, as the Python module ellipsis_audit.core._native. */
+#ifndef ELLIPSIS_PYTHON_BINDING_H
+#define ELLIPSIS_PYTHON_BINDING_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include "../reducer.h"
+
+/* An event as an array element; native.py has the same layout as CALL. */
+struct call {
+	u64 seq;
+	u64 time;
+	u64 seen;	/* the log's clock when it reached this event */
+	u64 position;	/* tags the records that this event causes */
+	u64 value[ELL_FIELDS];
+	u32 nr;
+	u32 idle;
+	u32 address;	/* index in a list of addresses, whose first is empty */
+	u16 step;
+	u8 flags;
+	u8 key;
+};
+
+struct table_object {
+	PyObject ob_base;
+	struct ell_template *tpl;
+	struct ell_run decoder;
+};
+
+extern PyTypeObject table_type, log_type, reducer_type;
+
+/* Append @item, whose reference is taken over. NULL is an error passed on. */
+static inline int append_new(PyObject *list, PyObject *item)
+{
+	int err = item ? PyList_Append(list, item) : -1;
+
+	Py_XDECREF(item);
+	return err;
+}
+
+#endif

@@ -1,0 +1,285 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Reducer drives the core's reducer from arrays, and Log collects its records. */
+
+#include "binding.h"
+
+struct log_object {
+	PyObject ob_base;
+	struct ell_log log;
+	PyObject *records;
+	u64 position;
+};
+
+struct reducer_object {
+	PyObject ob_base;
+	struct ell_reducer *reducer;
+	struct log_object *log;
+	PyObject *table;
+	u64 hold;	/* ns */
+};
+
+/* The core cannot pass on an exception, so callers check for one afterwards. */
+static int write_record(struct ell_log *log, u64 wall, u32 *serial,
+			enum ell_record_type type, const char *text)
+{
+	struct log_object *self = (void *)((char *)log - offsetof(struct log_object, log));
+	bool begins = !*serial;
+
+	*serial = 1;
+	if (PyErr_Occurred())
+		return -ENOMEM;
+	if (type == ELL_EOE)
+		return 0;
+	return append_new(self->records, Py_BuildValue("(KNKiy)", self->position,
+						       PyBool_FromLong(begins), wall, type, text));
+}
+
+static PyObject *done(void)
+{
+	return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
+}
+
+static PyObject *log_new(PyTypeObject *type, PyObject *args, PyObject *keywords)
+{
+	struct log_object *self;
+	PyObject *records;
+
+	if (!PyArg_ParseTuple(args, "O!", &PyList_Type, &records))
+		return NULL;
+	self = (struct log_object *)type->tp_alloc(type, 0);
+	if (self) {
+		self->log.write = write_record;
+		self->records = Py_NewRef(records);
+	}
+	return (PyObject *)self;
+}
+
+static void log_dealloc(PyObject *object)
+{
+	Py_XDECREF(((struct log_object *)object)->records);
+	Py_TYPE(object)->tp_free(object);
+}
+
+static PyObject *log_move(PyObject *object, PyObject *args)
+{
+	struct log_object *self = (struct log_object *)object;
+
+	PyArg_ParseTuple(args, "KK", &self->position, &self->log.now);
+	return done();
+}
+
+static PyObject *log_state(PyObject *object, PyObject *args)
+{
+	struct ell_state state = { 0 };
+	int mode;
+
+	if (!PyArg_ParseTuple(args, "iI", &mode, &state.max_age_ms))
+		return NULL;
+	state.mode = mode;
+	ell_record_state(&((struct log_object *)object)->log, &state);
+	return done();
+}
+
+static PyObject *log_repeat(PyObject *object, PyObject *args)
+{
+	struct table_object *table;
+
+	if (PyArg_ParseTuple(args, "O!", &table_type, &table))
+		ell_record_repeat_template(&((struct log_object *)object)->log, table->tpl);
+	return done();
+}
+
+static PyMethodDef log_methods[] = {
+	{ "move", log_move, METH_VARARGS, NULL },
+	{ "state", log_state, METH_VARARGS, NULL },
+	{ "repeat", log_repeat, METH_VARARGS, NULL },
+	{ 0 }
+};
+
+PyTypeObject log_type = {
+	.ob_base = { PyObject_HEAD_INIT(NULL) 0 },
+	.tp_name = "_native.Log",
+	.tp_basicsize = sizeof(struct log_object),
+	.tp_new = log_new,
+	.tp_dealloc = log_dealloc,
+	.tp_methods = log_methods,
+};
+
+static PyObject *reducer_new(PyTypeObject *type, PyObject *args, PyObject *keywords)
+{
+	struct reducer_object *self;
+	struct table_object *table;
+	struct log_object *log;
+	u32 bind, max_age_ms;
+	int mode;
+
+	if (!PyArg_ParseTuple(args, "O!O!IiI", &log_type, &log, &table_type, &table, &bind,
+			      &mode, &max_age_ms))
+		return NULL;
+	if (mode < ELL_MATCH || mode > ELL_EXACT)
+		return PyErr_Format(PyExc_ValueError, "not a mode that reduces");
+	self = (struct reducer_object *)type->tp_alloc(type, 0);
+	if (!self)
+		return NULL;
+	self->log = (struct log_object *)Py_NewRef(log);
+	self->table = Py_NewRef(table);
+	self->hold = ell_hold_ns(max_age_ms);
+	self->reducer = ell_reducer_create(table->tpl, bind, &log->log);
+	if (!self->reducer) {
+		Py_DECREF(self);
+		return PyErr_NoMemory();
+	}
+	self->reducer->mode = mode;
+	return (PyObject *)self;
+}
+
+static void reducer_dealloc(PyObject *object)
+{
+	struct reducer_object *self = (struct reducer_object *)object;
+
+	ell_reducer_destroy(self->reducer);
+	Py_XDECREF(self->table);
+	Py_XDECREF(self->log);
+	Py_TYPE(object)->tp_free(object);
+}
+
+static bool copy_string(char *out, size_t size, PyObject *bytes)
+{
+	char *text;
+
+	if (PyBytes_AsStringAndSize(bytes, &text, NULL))
+		return false;
+	if (strlen(text) >= size) {
+		PyErr_SetString(PyExc_ValueError, "the identity is too long");
+		return false;
+	}
+	memcpy(out, text, strlen(text) + 1);
+	return true;
+}
+
+static bool read_identity(struct ell_identity *identity, PyObject *tuple)
+{
+	PyObject *task, *title, *keys;
+
+	if (!PyArg_ParseTuple(tuple, "IKSSO!", &identity->tid, &identity->personality, &task,
+			      &title, &PyList_Type, &keys) ||
+	    !copy_string(identity->task, sizeof(identity->task), task) ||
+	    !copy_string(identity->title, sizeof(identity->title), title))
+		return false;
+	for (identity->keys = 1; identity->keys < ELL_MAX_KEYS; identity->keys++) {
+		if (identity->keys > PyList_GET_SIZE(keys))
+			break;
+		if (!copy_string(identity->key[identity->keys], ELL_KEY_SIZE,
+				 PyList_GET_ITEM(keys, identity->keys - 1)))
+			return false;
+	}
+	return true;
+}
+
+static bool read_event(struct ell_event *event, const struct call *call, PyObject *addresses)
+{
+	PyObject *address = PyList_GetItem(addresses, call->address);
+	Py_ssize_t size;
+	char *data;
+
+	if (!address || PyBytes_AsStringAndSize(address, &data, &size))
+		return false;
+	if (size > ELL_MAX_ADDRESS || call->key >= ELL_MAX_KEYS) {
+		PyErr_SetString(PyExc_ValueError, "no kernel makes such an event");
+		return false;
+	}
+	/* A log has no monotonic clock. The shift keeps 0 free to mean "never". */
+	*event = (struct ell_event){
+		.seq = call->seq, .mono = call->time + 1, .wall = call->time, .nr = call->nr,
+		.idle = call->idle, .flags = call->flags, .key = call->key, .address_len = size,
+	};
+	memcpy(event->value, call->value, sizeof(event->value));
+	memcpy(event->address, data, size);
+	return true;
+}
+
+/* Do what the worker would have done by the time that it saw this event. */
+static void catch_up(struct reducer_object *self, const struct call *call,
+		     const struct ell_event *event)
+{
+	self->log->position = call->position;
+	self->log->log.now = call->seen;
+	if (event->flags & ELL_FIRST && self->reducer->who.ident) {
+		ell_reducer_reach(self->reducer, event->seq - 1);
+		ell_reducer_boundary(self->reducer, ell_event_boundary(event));
+	}
+	if (call->seen > self->hold)
+		ell_reducer_expire(self->reducer, call->seen - self->hold);
+}
+
+/* If there is an identity, the first call brings it. */
+static PyObject *feed(PyObject *object, PyObject *args)
+{
+	struct reducer_object *self = (struct reducer_object *)object;
+	struct ell_identity identity = { 0 };
+	PyObject *addresses, *tuple = NULL;
+	struct ell_event event;
+	const char *calls;
+	struct call call;
+	Py_ssize_t size;
+
+	if (!PyArg_ParseTuple(args, "y#O!|O!", &calls, &size, &PyList_Type, &addresses,
+			      &PyTuple_Type, &tuple) ||
+	    (tuple && !read_identity(&identity, tuple)))
+		return NULL;
+
+	for (size_t i = 0; i < size / sizeof(call) && !PyErr_Occurred(); i++) {
+		memcpy(&call, calls + i * sizeof(call), sizeof(call));
+		if (!read_event(&event, &call, addresses))
+			return NULL;
+		catch_up(self, &call, &event);
+		if (tuple && !i)
+			ell_reducer_identify(self->reducer, &event, &identity);
+		else
+			ell_reducer_event(self->reducer, &event, call.seen);
+	}
+	return done();
+}
+
+static struct ell_reducer *reducer_of(PyObject *object)
+{
+	return ((struct reducer_object *)object)->reducer;
+}
+
+static PyObject *expire(PyObject *object, PyObject *args)
+{
+	u64 time;
+
+	if (PyArg_ParseTuple(args, "K", &time))
+		ell_reducer_expire(reducer_of(object), time);
+	return done();
+}
+
+static PyObject *heartbeat(PyObject *object, PyObject *unused)
+{
+	ell_reducer_heartbeat(reducer_of(object));
+	return done();
+}
+
+static PyObject *unbind(PyObject *object, PyObject *unused)
+{
+	ell_reducer_unbind(reducer_of(object));
+	return done();
+}
+
+static PyMethodDef reducer_methods[] = {
+	{ "feed", feed, METH_VARARGS, NULL },
+	{ "expire", expire, METH_VARARGS, NULL },
+	{ "heartbeat", heartbeat, METH_NOARGS, NULL },
+	{ "unbind", unbind, METH_NOARGS, NULL },
+	{ 0 }
+};
+
+PyTypeObject reducer_type = {
+	.ob_base = { PyObject_HEAD_INIT(NULL) 0 },
+	.tp_name = "_native.Reducer",
+	.tp_basicsize = sizeof(struct reducer_object),
+	.tp_new = reducer_new,
+	.tp_dealloc = reducer_dealloc,
+	.tp_methods = reducer_methods,
+};

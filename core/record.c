@@ -1,0 +1,321 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include "record.h"
+
+/* Bytes of a table in one record. */
+#define PART_SIZE	4096
+
+static struct ell_text begin(struct ell_log *log, const char *start)
+{
+	struct ell_text text = ell_text_begin(log->text, sizeof(log->text));
+
+	ell_text_add(&text, start);
+	return text;
+}
+
+static struct ell_text begin_about(struct ell_log *log, const char *start,
+				   const struct ell_subject *who)
+{
+	struct ell_text text = begin(log, start);
+
+	if (who->identity.tid)
+		ell_text_field(&text, "tid", who->identity.tid);
+	ell_text_field(&text, "bind", who->bind);
+	return text;
+}
+
+static void add_template(struct ell_text *text, const struct ell_template *tpl)
+{
+	ell_text_format(text, " template=\"%s\" hash=\"", tpl->name);
+	for (int i = 0; i < ELL_HASH_SIZE; i++)
+		ell_text_format(text, "%02x", tpl->hash[i]);
+	ell_text_add(text, "\"");
+}
+
+static void add_packed(struct ell_text *text, const u8 *data, size_t size)
+{
+	ell_text_add(text, " packed=\"" ELL_RUN_PREFIX);
+	ell_text_base64(text, data, size);
+	ell_text_add(text, "\"");
+}
+
+/* Write log->text as an event of its own. Return its serial, or 0 if lost. */
+static u32 write_alone(struct ell_log *log, u64 wall)
+{
+	u32 serial = 0;
+
+	if (log->write(log, wall, &serial, ELL_KERNEL_OTHER, log->text))
+		return 0;
+	log->write(log, wall, &serial, ELL_EOE, "");
+	return serial;
+}
+
+void ell_record_marks(struct ell_text *text, const struct ell_marks *marks)
+{
+	if (marks->tid)
+		ell_text_field(text, "tid", marks->tid);
+	if (marks->precise)
+		ell_text_field(text, "nsec", marks->wall % ELL_NS_PER_S);
+	if (marks->bind)
+		ell_text_field(text, "bind", marks->bind);
+	if (marks->seq)
+		ell_text_field(text, "seq", marks->seq);
+	if (marks->first)
+		ell_text_field(text, "idle", marks->idle);
+	if (marks->shadow)
+		ell_text_add(text, " shadow=\"1\"");
+}
+
+/* Up to its marks, this is audit_log_exit()'s record to the letter. */
+static int write_syscall(struct ell_log *log, const struct ell_subject *who,
+			 const struct ell_event *event, u32 *serial)
+{
+	static const char *const arguments[] = { " a0=", " a1=", " a2=", " a3=" };
+	const struct ell_identity *identity = &who->identity;
+	const struct ell_marks marks = {
+		.tid = identity->tid,
+		.precise = identity->tid,
+		.wall = event->wall,
+		.bind = who->bind,
+		.seq = event->seq,
+		.first = event->flags & ELL_FIRST,
+		.idle = event->idle,
+	};
+	struct ell_text text = begin(log, "");
+	u64 result = event->value[ELL_EXIT];
+
+	ell_text_number(&text, "arch=", ell_abi_arch(who->tpl->abi), 16);
+	ell_text_number(&text, " syscall=", event->nr, 10);
+	if (identity->personality)
+		ell_text_number(&text, " per=", identity->personality, 16);
+	ell_text_add(&text, ell_is_error(result) ? " success=no" : " success=yes");
+	if ((s64)result < 0)
+		ell_text_number(&text, " exit=-", -result, 10);
+	else
+		ell_text_number(&text, " exit=", result, 10);
+	for (size_t i = 0; i < ARRAY_SIZE(arguments); i++)
+		ell_text_number(&text, arguments[i], event->value[i], 16);
+	ell_text_add(&text, " items=0");
+	ell_text_add(&text, identity->task);
+	ell_text_add(&text, " key=");
+	if (event->key)
+		ell_text_untrusted(&text, identity->key[event->key]);
+	else
+		ell_text_add(&text, "(null)");
+	ell_record_marks(&text, &marks);
+	return log->write(log, event->wall, serial, ELL_SYSCALL, log->text);
+}
+
+static void write_trailer(struct ell_log *log, const struct ell_subject *who,
+			  const struct ell_event *event, u32 *serial)
+{
+	if (event->address_len) {
+		struct ell_text text = begin(log, "saddr=");
+
+		ell_text_hex(&text, event->address, event->address_len);
+		log->write(log, event->wall, serial, ELL_SOCKADDR, log->text);
+	}
+	if (who->identity.title[0])
+		log->write(log, event->wall, serial, ELL_PROCTITLE,
+			   who->identity.title);
+	log->write(log, event->wall, serial, ELL_EOE, "");
+}
+
+int ell_record_event(struct ell_log *log, const struct ell_subject *who,
+		     const struct ell_event *event)
+{
+	u32 serial = 0;
+	int err = write_syscall(log, who, event, &serial);
+
+	if (!err)
+		write_trailer(log, who, event, &serial);
+	return err;
+}
+
+int ell_record_run(struct ell_log *log, const struct ell_subject *who,
+		   struct ell_run *run, const struct ell_event *anchor)
+{
+	struct ell_text text;
+	u32 serial = 0;
+	int size, err;
+
+	if (!who->tpl->told)
+		ell_record_template(log, who->tpl);
+	who->tpl->used = true;
+
+	run->label.bind = who->bind;
+	run->label.ident = who->ident;
+	size = ell_run_finish(run, log->packed);
+	if (size < 0)
+		return size;
+	if (anchor) {
+		err = write_syscall(log, who, anchor, &serial);
+		if (err)
+			return err;
+	}
+
+	text = begin_about(log, "ellipsis=\"run\"", who);
+	ell_text_field(&text, "ident", who->ident);
+	ell_text_field(&text, "first", run->label.first);
+	ell_text_field(&text, "events", run->label.events);
+	add_packed(&text, log->packed, size);
+	if (!anchor)
+		return write_alone(log, run->header.start * ELL_NS_PER_US) ? 0 : -ENOMEM;
+
+	err = log->write(log, anchor->wall, &serial, ELL_KERNEL_OTHER, log->text);
+	write_trailer(log, who, anchor, &serial);
+	return err;
+}
+
+static void add_syscall(struct ell_text *text, const char *field,
+			enum ell_abi abi, u32 nr)
+{
+	const char *name = ell_syscall_name(abi, nr);
+
+	if (name)
+		ell_text_format(text, " %s=\"%s\"", field, name);
+	else
+		ell_text_format(text, " %s=\"syscall-%u\"", field, nr);
+}
+
+static void add_expected_value(struct ell_text *text,
+			       const struct ell_template *tpl,
+			       struct ell_slice slice)
+{
+	ell_text_add(text, " expected=\"");
+	for (int i = 0; i < slice.count; i++) {
+		const struct ell_range *range = &tpl->ranges[slice.first + i];
+
+		ell_text_format(text, "%s%lld", i ? "|" : "", (s64)range->low);
+		if (range->span)
+			ell_text_format(text, "..%lld", (s64)(range->low + range->span));
+	}
+	ell_text_add(text, "\"");
+}
+
+static void add_timing(struct ell_text *text, const struct ell_window *window,
+		       u64 seen)
+{
+	ell_text_format(text, " seen=\"%lluus\" expected=\"%lluus..", seen,
+			window->least);
+	if (window->most < ELL_MAX_TIME_US)
+		ell_text_format(text, "%lluus", window->most);
+	ell_text_add(text, "\"");
+}
+
+void ell_record_reason(struct ell_text *text, const struct ell_template *tpl,
+		       const struct ell_deviation *deviation)
+{
+	static const char *const fields[] = { "a0", "a1", "a2", "a3", "exit" };
+	const struct ell_step *step = &tpl->steps[deviation->step];
+
+	ell_text_add(text, "reason=\"");
+	ell_text_add(text, ell_reason_name(deviation->reason));
+	ell_text_add(text, "\"");
+	if (step->label[0] && deviation->step)
+		ell_text_format(text, " step=\"%s\"", step->label);
+	else if (deviation->step)
+		ell_text_field(text, "step", deviation->step);
+
+	switch (deviation->reason) {
+	case ELL_WHY_SYSCALL:
+	case ELL_WHY_MISSING:
+	case ELL_WHY_EXTRA:
+		if (deviation->seen == U64_MAX)
+			ell_text_add(text, " seen=\"end\"");
+		else
+			add_syscall(text, "seen", tpl->abi, deviation->seen);
+		if (deviation->reason != ELL_WHY_EXTRA)
+			add_syscall(text, "expected", tpl->abi, step->nr);
+		break;
+	case ELL_WHY_ARGUMENT:
+	case ELL_WHY_RESULT:
+		ell_text_format(text, " field=\"%s\" seen=\"%lld\"",
+				fields[deviation->field], (s64)deviation->seen);
+		add_expected_value(text, tpl, step->value[deviation->field]);
+		break;
+	case ELL_WHY_SLOW:
+	case ELL_WHY_FAST:
+		add_timing(text, &tpl->duration, deviation->seen);
+		break;
+	case ELL_WHY_EARLY:
+	case ELL_WHY_LATE:
+		add_timing(text, &tpl->period, deviation->seen);
+		break;
+	default:
+		break;
+	}
+}
+
+void ell_record_deviation(struct ell_log *log, const struct ell_subject *who,
+			  u64 wall, u64 first, u64 at,
+			  const struct ell_deviation *deviation)
+{
+	struct ell_text text = begin_about(log, "ellipsis=\"deviation\"", who);
+
+	ell_text_field(&text, "first", first);
+	ell_text_field(&text, "at", at);
+	ell_text_add(&text, " ");
+	ell_record_reason(&text, who->tpl, deviation);
+	write_alone(log, wall);
+}
+
+void ell_record_thread(struct ell_log *log, const struct ell_subject *who,
+		       const char *op, u64 settled, u64 lost)
+{
+	struct ell_text text = begin_about(log, "ellipsis=\"thread\"", who);
+	const struct ell_identity *identity = &who->identity;
+
+	ell_text_field(&text, "ident", who->ident);
+	ell_text_format(&text, " op=\"%s\"", op);
+	ell_text_field(&text, "settled", settled);
+	ell_text_field(&text, "lost", lost);
+	add_template(&text, who->tpl);
+	ell_text_field(&text, "personality", identity->personality);
+	for (u32 i = 1; i < identity->keys; i++) {
+		ell_text_format(&text, " key%u=", i);
+		ell_text_untrusted(&text, identity->key[i]);
+	}
+	if (identity->title[0])
+		ell_text_format(&text, " %s", identity->title);
+	ell_text_add(&text, identity->task);
+	write_alone(log, log->now);
+}
+
+u32 ell_record_state(struct ell_log *log, const struct ell_state *state)
+{
+	struct ell_text text = begin(log, "ellipsis=\"state\"");
+
+	ell_text_field(&text, "version", ELL_LOG_VERSION);
+	if (state->boot)
+		ell_text_format(&text, " boot=\"%016llx\"", state->boot);
+	ell_text_format(&text, " mode=\"%s\"", ell_mode_name(state->mode));
+	ell_text_field(&text, "shadow", state->shadow);
+	ell_text_field(&text, "max_age", state->max_age_ms);
+	ell_text_field(&text, "audit_lost", state->audit_lost);
+	return write_alone(log, log->now);
+}
+
+void ell_record_template(struct ell_log *log, struct ell_template *tpl)
+{
+	tpl->told = true;
+	for (u32 at = 0; at < tpl->table_size; at += PART_SIZE) {
+		struct ell_text text = begin(log, "ellipsis=\"template\"");
+		u32 rest = tpl->table_size - at;
+
+		add_template(&text, tpl);
+		ell_text_field(&text, "offset", at);
+		ell_text_field(&text, "size", tpl->table_size);
+		add_packed(&text, tpl->table + at, rest < PART_SIZE ? rest : PART_SIZE);
+		if (!write_alone(log, log->now))
+			tpl->told = false;
+	}
+}
+
+void ell_record_repeat_template(struct ell_log *log, struct ell_template *tpl)
+{
+	tpl->told = false;
+	if (tpl->used)
+		ell_record_template(log, tpl);
+	tpl->used = false;
+}

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The text of every record that Ellipsis writes; see docs/log-format.md. */
+#ifndef ELLIPSIS_RECORD_H
+#define ELLIPSIS_RECORD_H
+
+#include "run.h"
+#include "text.h"
+#include "walk.h"
+
+#define ELL_LOG_VERSION	1
+
+enum ell_record_type {
+	ELL_SYSCALL = 1300,
+	ELL_SOCKADDR = 1306,
+	ELL_KERNEL_OTHER = 1316,
+	ELL_EOE = 1320,
+	ELL_PROCTITLE = 1327,
+};
+
+/* Where records go. One may serve many threads, but one at a time. */
+struct ell_log {
+	/* The records of an event share @serial, which is 0 for the first. */
+	int (*write)(struct ell_log *log, u64 wall, u32 *serial,
+		     enum ell_record_type type, const char *text);
+	u64 now;	/* wall clock, for records that are about no one event */
+	char text[ELL_RECORD_SIZE];
+	u8 packed[ELL_MAX_PACKED];
+};
+
+/* A bound thread, as the log knows it. */
+struct ell_subject {
+	struct ell_template *tpl;
+	u32 bind;
+	u32 ident;	/* counts its identities */
+	struct ell_identity identity;
+};
+
+/* The fields that we append to a SYSCALL record. Zero leaves one out. */
+struct ell_marks {
+	u32 tid;
+	bool precise;
+	u64 wall;
+	u32 bind;
+	u64 seq;
+	bool first;
+	u32 idle;
+	bool shadow;
+};
+
+#define ELL_MARKS_SIZE	128
+
+struct ell_state {
+	u64 boot;
+	enum ell_mode mode;
+	bool shadow;
+	u32 max_age_ms;
+	u32 audit_lost;
+};
+
+void ell_record_marks(struct ell_text *text, const struct ell_marks *marks);
+void ell_record_reason(struct ell_text *text, const struct ell_template *tpl,
+		       const struct ell_deviation *deviation);
+
+/* These two return 0, or an error if the events are lost. */
+int ell_record_event(struct ell_log *log, const struct ell_subject *who,
+		     const struct ell_event *event);
+/* @anchor, if not NULL, goes out in full around the record. */
+int ell_record_run(struct ell_log *log, const struct ell_subject *who,
+		   struct ell_run *run, const struct ell_event *anchor);
+
+/* @first is the iteration's first number, and @at the one that deviated. */
+void ell_record_deviation(struct ell_log *log, const struct ell_subject *who,
+			  u64 wall, u64 first, u64 at,
+			  const struct ell_deviation *deviation);
+/* Every number up to @settled has been logged, or is lost. */
+void ell_record_thread(struct ell_log *log, const struct ell_subject *who,
+		       const char *op, u64 settled, u64 lost);
+/* Returns the serial that the record got. */
+u32 ell_record_state(struct ell_log *log, const struct ell_state *state);
+
+/*
+ * A run has its template on both sides of it, within one period of repetition:
+ * ell_record_run() tells it if it has not been told in this period, and this
+ * ends a period, telling it again if it was used.
+ */
+void ell_record_repeat_template(struct ell_log *log, struct ell_template *tpl);
+void ell_record_template(struct ell_log *log, struct ell_template *tpl);
+
+#endif

@@ -1,0 +1,347 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include "reducer.h"
+
+static size_t iteration_bytes(const struct ell_template *tpl)
+{
+	return tpl->length *
+	       ell_event_size(tpl->has_addresses ? ELL_MAX_ADDRESS : 0);
+}
+
+size_t ell_reducer_bytes(const struct ell_template *tpl)
+{
+	return sizeof(struct ell_reducer) + iteration_bytes(tpl) +
+	       tpl->step_count * sizeof(u16) + ell_run_bytes(tpl);
+}
+
+struct ell_reducer *ell_reducer_create(struct ell_template *tpl, u32 bind,
+				       struct ell_log *log)
+{
+	struct ell_reducer *r = ell_alloc(sizeof(*r));
+
+	if (!r)
+		return NULL;
+	r->log = log;
+	r->who.tpl = tpl;
+	r->who.bind = bind;
+	r->mode = ELL_EXACT;
+	r->next = 1;
+	/* The last event is stored short, but is pointed at as a whole one. */
+	r->iteration.events = ell_alloc(iteration_bytes(tpl) + ELL_MAX_ADDRESS);
+	if (!r->iteration.events || ell_walk_init(&r->walk, tpl) ||
+	    ell_run_init(&r->run, tpl)) {
+		ell_reducer_destroy(r);
+		return NULL;
+	}
+	return r;
+}
+
+void ell_reducer_destroy(struct ell_reducer *r)
+{
+	if (!r)
+		return;
+	ell_run_destroy(&r->run);
+	ell_walk_destroy(&r->walk);
+	ell_free(r->iteration.events);
+	ell_free(r);
+}
+
+static void tell_thread(struct ell_reducer *r, const char *op)
+{
+	u64 unsettled = r->next;
+
+	if (r->run_open)
+		unsettled = r->run.label.first;
+	else if (r->iteration.phase == ELL_WAITING)
+		unsettled = r->iteration.first;
+	ell_record_thread(r->log, &r->who, op, unsettled - 1, r->tally.lost);
+	r->identity_told = true;
+}
+
+static void log_in_full(struct ell_reducer *r, const struct ell_event *event)
+{
+	if (event->flags & ELL_HELD && ell_record_event(r->log, &r->who, event))
+		r->tally.lost++;
+}
+
+static void close_run(struct ell_reducer *r)
+{
+	const struct ell_event *anchor = &r->anchor;
+
+	if (!r->run_open)
+		return;
+	if (r->run.header.mode == ELL_MATCH)
+		anchor = NULL;
+
+	if (anchor && r->run_held == 1) {
+		log_in_full(r, anchor);
+	} else if (r->run_held) {
+		if (!r->identity_told)
+			tell_thread(r, "identity");
+		r->identity_used = true;
+		if (ell_record_run(r->log, &r->who, &r->run, anchor))
+			r->tally.lost += r->run_held;
+		else
+			r->tally.reduced += r->run_held - !!anchor;
+	}
+	r->run_open = false;
+}
+
+/* Return the waiting event at offset *at and step past it, or NULL. */
+static struct ell_event *next_waiting(struct ell_reducer *r, size_t *at)
+{
+	struct ell_event *event = (void *)(r->iteration.events + *at);
+
+	if (*at == r->iteration.size)
+		return NULL;
+	*at += ell_event_size(event->address_len);
+	return event;
+}
+
+static void begin_iteration(struct ell_reducer *r)
+{
+	r->iteration.phase = ELL_WAITING;
+	r->iteration.first = r->next;
+	r->iteration.held_since = 0;
+	r->iteration.working = false;
+	r->iteration.period = 0;
+	r->iteration.size = 0;
+	ell_walk_begin(&r->walk);
+}
+
+static void deviate(struct ell_reducer *r, struct ell_deviation deviation, u64 at)
+{
+	const struct ell_event *event;
+	size_t offset = 0;
+
+	if (r->iteration.phase != ELL_WAITING)
+		return;
+	close_run(r);
+	r->tally.deviations[deviation.reason]++;
+	r->tally.last = deviation;
+	ell_record_deviation(r->log, &r->who, r->wall, r->iteration.first, at,
+			     &deviation);
+	while ((event = next_waiting(r, &offset)))
+		log_in_full(r, event);
+	r->iteration.phase = ELL_DEVIATED;
+}
+
+/* Give up on the iteration in progress, through no fault of its events. */
+static void give_up(struct ell_reducer *r, enum ell_reason reason)
+{
+	deviate(r, (struct ell_deviation){ .reason = reason }, r->next - 1);
+	close_run(r);
+}
+
+static void note_timing(struct ell_run_header *header, u64 duration, u64 period)
+{
+	if (duration > header->longest)
+		header->longest = duration;
+	if (period > header->period.most)
+		header->period.most = period;
+	if (period && (period < header->period.least || !header->period.least))
+		header->period.least = period;
+}
+
+static void accept_iteration(struct ell_reducer *r, u64 duration)
+{
+	const struct ell_template *tpl = r->who.tpl;
+	struct ell_event *event;
+	size_t offset = 0;
+	u16 state = 0;
+
+	while ((event = next_waiting(r, &offset))) {
+		if (r->run_open && ell_run_is_full(&r->run))
+			close_run(r);
+		if (!r->run_open) {
+			ell_run_begin(&r->run, r->mode, state, event);
+			r->run_open = true;
+			r->run_held = 0;
+		}
+		ell_run_add(&r->run, event);
+		state = event->step;
+
+		if (tpl->steps[state].flags & ELL_STEP_FULL) {
+			log_in_full(r, event);
+			continue;
+		}
+		if (!r->run_held++)
+			r->run_since = r->iteration.held_since;
+		memcpy(&r->anchor, event, ell_event_size(event->address_len));
+	}
+	note_timing(&r->run.header, duration, r->iteration.period);
+	r->tally.matches++;
+	if (r->mode == ELL_MATCH)
+		close_run(r);
+}
+
+static struct ell_deviation check_time(const struct ell_window *window, u64 us,
+				       enum ell_reason below,
+				       enum ell_reason above)
+{
+	struct ell_deviation deviation = { .seen = us };
+
+	if (us < window->least)
+		deviation.reason = below;
+	else if (us > window->most && window->most < ELL_MAX_TIME_US)
+		deviation.reason = above;
+	return deviation;
+}
+
+static u64 us_between(u64 earlier, u64 later)
+{
+	return later > earlier ? (later - earlier) / ELL_NS_PER_US : 0;
+}
+
+void ell_reducer_boundary(struct ell_reducer *r, u64 mono)
+{
+	if (r->iteration.phase == ELL_WAITING) {
+		struct ell_deviation deviation = ell_walk_end(&r->walk);
+		u64 duration = 0;
+
+		if (!deviation.reason && r->iteration.working) {
+			duration = us_between(r->work_began, mono);
+			deviation = check_time(&r->who.tpl->duration, duration,
+					       ELL_WHY_FAST, ELL_WHY_SLOW);
+		}
+		if (deviation.reason)
+			deviate(r, deviation, r->next - 1);
+		else
+			accept_iteration(r, duration);
+	}
+	r->iteration.phase = ELL_BETWEEN;
+}
+
+void ell_reducer_reach(struct ell_reducer *r, u64 seq)
+{
+	if (seq < r->next)
+		return;
+	if (r->iteration.phase == ELL_BETWEEN)
+		begin_iteration(r);
+	deviate(r, (struct ell_deviation){ .reason = ELL_WHY_OVERFLOW }, r->next);
+	r->next = seq + 1;
+	r->work_began = 0;
+}
+
+/* Track the clocks and the period, whether or not the iteration still stands. */
+static struct ell_deviation keep_time(struct ell_reducer *r,
+				      const struct ell_event *event)
+{
+	struct ell_deviation deviation = { 0 };
+
+	/* A run's times are one stretch of the wall clock, with no step in it. */
+	if (event->wall - event->mono != r->wall - r->mono || event->mono < r->mono)
+		deviation.reason = ELL_WHY_CLOCK;
+	r->mono = event->mono;
+	r->wall = event->wall;
+
+	if (r->iteration.working || event->flags & ELL_BOUNDARY)
+		return deviation;
+	if (r->work_began && !deviation.reason) {
+		r->iteration.period = us_between(r->work_began, event->mono);
+		deviation = check_time(&r->who.tpl->period, r->iteration.period,
+				       ELL_WHY_EARLY, ELL_WHY_LATE);
+	}
+	r->iteration.working = true;
+	/* The iteration in which a thread binds may have begun long before. */
+	r->work_began = r->iteration.first > 1 ? event->mono : 0;
+	return deviation;
+}
+
+static void keep_waiting(struct ell_reducer *r, const struct ell_event *event,
+			 u64 since)
+{
+	struct ell_event *copy = (void *)(r->iteration.events + r->iteration.size);
+	size_t size = ell_event_size(event->address_len);
+
+	memcpy(copy, event, size);
+	copy->step = r->walk.state;
+	r->iteration.size += size;
+	if (event->flags & ELL_HELD && !r->iteration.held_since)
+		r->iteration.held_since = since > event->mono ? since : event->mono;
+}
+
+static void feed(struct ell_reducer *r, const struct ell_event *event, u64 since,
+		 enum ell_reason doubt)
+{
+	struct ell_deviation deviation = { .reason = doubt }, timing;
+
+	ell_reducer_reach(r, event->seq - 1);
+	if (event->flags & ELL_FIRST)
+		ell_reducer_boundary(r, ell_event_boundary(event));
+	if (r->iteration.phase == ELL_BETWEEN)
+		begin_iteration(r);
+	r->next++;
+	timing = keep_time(r, event);
+
+	if (r->iteration.phase == ELL_WAITING) {
+		if (!deviation.reason)
+			deviation = ell_walk_event(&r->walk, event);
+		if (!deviation.reason)
+			deviation = timing;
+		if (!deviation.reason) {
+			keep_waiting(r, event, since);
+			return;
+		}
+		deviate(r, deviation, event->seq);
+	}
+	log_in_full(r, event);
+}
+
+void ell_reducer_event(struct ell_reducer *r, const struct ell_event *event,
+		       u64 since)
+{
+	feed(r, event, since, ELL_ACCEPTED);
+}
+
+static void adopt(struct ell_reducer *r, const struct ell_identity *identity)
+{
+	r->who.identity = *identity;
+	r->who.ident++;
+	r->identity_told = false;
+	r->identity_used = false;
+}
+
+void ell_reducer_identify(struct ell_reducer *r, const struct ell_event *event,
+			  const struct ell_identity *identity)
+{
+	if (!r->who.ident) {
+		adopt(r, identity);
+		tell_thread(r, "bind");
+		feed(r, event, 0, ELL_WHY_BIND);
+		return;
+	}
+
+	/* This writes out, under the old identity, all that was held under it. */
+	feed(r, event, 0, ELL_WHY_IDENTITY);
+	/* Its runs may be in a file that began after it was last told. */
+	if (r->identity_used)
+		tell_thread(r, "identity");
+	adopt(r, identity);
+}
+
+void ell_reducer_expire(struct ell_reducer *r, u64 mono)
+{
+	if (r->iteration.phase == ELL_WAITING && r->iteration.held_since &&
+	    r->iteration.held_since <= mono)
+		give_up(r, ELL_WHY_AGE);
+	else if (r->run_open && (!r->run_held || r->run_since <= mono))
+		close_run(r);
+}
+
+void ell_reducer_flush(struct ell_reducer *r)
+{
+	give_up(r, ELL_WHY_FLUSH);
+}
+
+void ell_reducer_heartbeat(struct ell_reducer *r)
+{
+	tell_thread(r, "heartbeat");
+	r->identity_used = false;
+}
+
+void ell_reducer_unbind(struct ell_reducer *r)
+{
+	give_up(r, ELL_WHY_UNBIND);
+	tell_thread(r, "unbind");
+}

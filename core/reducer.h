@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Turns one bound thread's events into records. The kernel's worker and
+ * "ellipsis reduce" both drive it, and neither decides anything itself.
+ *
+ * An iteration's events wait here until its boundary. If it is accepted they
+ * join the open run. If it deviates, the run is closed, the reason is logged,
+ * and so is every held event of the iteration, past and to come.
+ *
+ * Timing goes by an iteration's work: its events other than a boundary. The
+ * duration runs from the first of them to the next boundary, and the period
+ * from the first of the latest iteration that had any.
+ */
+#ifndef ELLIPSIS_REDUCER_H
+#define ELLIPSIS_REDUCER_H
+
+#include "record.h"
+
+struct ell_tally {
+	u64 reduced;		/* events */
+	u64 matches;		/* iterations */
+	u64 lost;		/* events */
+	u64 deviations[ELL_REASONS];
+	struct ell_deviation last;
+};
+
+struct ell_reducer {
+	struct ell_log *log;
+	struct ell_subject who;
+	struct ell_tally tally;
+	enum ell_mode mode;	/* change it only after a flush */
+	u64 next;		/* the number expected */
+	u64 mono, wall;		/* of the latest event */
+	bool identity_told, identity_used;
+
+	struct {
+		enum { ELL_BETWEEN, ELL_WAITING, ELL_DEVIATED } phase;
+		u64 first;
+		u64 held_since;	/* 0 if nothing is held */
+		bool working;
+		u64 period;	/* in us; 0 if unknown */
+		u8 *events;
+		size_t size;
+	} iteration;
+	u64 work_began;		/* in the latest iteration that had any; or 0 */
+	struct ell_walk walk;
+
+	struct ell_run run;
+	bool run_open;
+	u64 run_since;
+	u32 run_held;		/* events that have no record but this run */
+	struct ell_event anchor;	/* the latest of them */
+};
+
+/* How often to look: an eighth of max_age, and at least every 50 ms. */
+static inline u64 ell_tick_ns(u32 max_age_ms)
+{
+	return (max_age_ms < 400 ? max_age_ms : 400) * 1000000ULL / 8;
+}
+
+/* What is this old must go. One tick is for looking, and one for being late. */
+static inline u64 ell_hold_ns(u32 max_age_ms)
+{
+	return max_age_ms * 1000000ULL - 2 * ell_tick_ns(max_age_ms);
+}
+
+/* Only allocates: the first record is written by ell_reducer_identify(). */
+struct ell_reducer *ell_reducer_create(struct ell_template *tpl, u32 bind,
+				       struct ell_log *log);
+void ell_reducer_destroy(struct ell_reducer *r);
+size_t ell_reducer_bytes(const struct ell_template *tpl);
+
+/* Feed the first event of an identity, which has taken the stock path. */
+void ell_reducer_identify(struct ell_reducer *r, const struct ell_event *event,
+			  const struct ell_identity *identity);
+
+/* @since is the earliest monotonic time from which it can have been held. */
+void ell_reducer_event(struct ell_reducer *r, const struct ell_event *event,
+		       u64 since);
+void ell_reducer_boundary(struct ell_reducer *r, u64 mono);
+/* Numbers up to @seq have been issued; any that were not fed overflowed. */
+void ell_reducer_reach(struct ell_reducer *r, u64 seq);
+
+/* Write out whatever has been held since @mono or earlier. */
+void ell_reducer_expire(struct ell_reducer *r, u64 mono);
+void ell_reducer_flush(struct ell_reducer *r);
+void ell_reducer_heartbeat(struct ell_reducer *r);
+void ell_reducer_unbind(struct ell_reducer *r);
+
+#endif

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include "text.h"
+
+static void put(struct ell_text *text, const char *data, size_t len)
+{
+	if (len >= text->size - text->len)
+		len = text->size - text->len - 1;
+	memcpy(text->data + text->len, data, len);
+	text->len += len;
+	text->data[text->len] = '\0';
+}
+
+void ell_text_add(struct ell_text *text, const char *string)
+{
+	put(text, string, strlen(string));
+}
+
+void ell_text_format(struct ell_text *text, const char *format, ...)
+{
+	size_t room = text->size - text->len;
+	va_list args;
+	size_t len;
+
+	va_start(args, format);
+	len = vsnprintf(text->data + text->len, room, format, args);
+	va_end(args);
+	text->len += len < room ? len : room - 1;
+}
+
+void ell_text_number(struct ell_text *text, const char *before, u64 value,
+		     unsigned int base)
+{
+	char digits[20];
+	size_t at = sizeof(digits);
+
+	do {
+		digits[--at] = "0123456789abcdef"[value % base];
+		value /= base;
+	} while (value);
+	ell_text_add(text, before);
+	put(text, digits + at, sizeof(digits) - at);
+}
+
+void ell_text_field(struct ell_text *text, const char *name, u64 value)
+{
+	put(text, " ", 1);
+	ell_text_add(text, name);
+	ell_text_number(text, "=\"", value, 10);
+	put(text, "\"", 1);
+}
+
+void ell_text_hex(struct ell_text *text, const u8 *data, size_t size)
+{
+	static const char digits[] = "0123456789ABCDEF";
+
+	for (size_t i = 0; i < size; i++) {
+		char pair[] = { digits[data[i] >> 4], digits[data[i] & 15] };
+
+		put(text, pair, sizeof(pair));
+	}
+}
+
+/* The URL-safe alphabet, without padding. */
+void ell_text_base64(struct ell_text *text, const u8 *data, size_t size)
+{
+	static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+				     "abcdefghijklmnopqrstuvwxyz0123456789-_";
+
+	for (size_t i = 0; i < size; i += 3) {
+		size_t count = size - i < 3 ? size - i : 3;
+		u32 bits = 0;
+		char group[4];
+
+		for (size_t j = 0; j < count; j++)
+			bits |= data[i + j] << (16 - 8 * j);
+		for (int j = 0; j < 4; j++)
+			group[j] = digits[bits >> (18 - 6 * j) & 63];
+		put(text, group, count + 1);
+	}
+}
+
+void ell_text_untrusted(struct ell_text *text, const char *string)
+{
+	for (const u8 *c = (const u8 *)string; *c; c++) {
+		if (*c == '"' || *c < 0x21 || *c > 0x7e) {
+			ell_text_hex(text, (const u8 *)string, strlen(string));
+			return;
+		}
+	}
+	put(text, "\"", 1);
+	ell_text_add(text, string);
+	put(text, "\"", 1);
+}

@@ -1,0 +1,222 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The requests of core/abi.h. Audit has already checked CAP_AUDIT_CONTROL.
+ */
+
+#include <linux/audit.h>
+
+#include "control.h"
+#include "log.h"
+#include "settings.h"
+#include "thread.h"
+#include "worker.h"
+
+static_assert(ELL_MESSAGE == AUDIT_REDUCER);
+static_assert(ELL_REPLY_SIZE <= AUDIT_REDUCER_REPLY_MAX);
+
+/* Return the next item of a reply, zeroed, or NULL if the reply is full. */
+static void *add_item(struct ell_reply *reply, size_t size)
+{
+	reply->size = size;
+	if (sizeof(*reply) + (reply->count + 1) * size > ELL_REPLY_SIZE)
+		return NULL;
+	return (u8 *)(reply + 1) + reply->count++ * size;
+}
+
+static void get_status(struct ell_reply *reply, bool locked)
+{
+	struct ell_status *status = add_item(reply, sizeof(*status));
+	struct ell_thread *thread;
+
+	status->mode = ell_settings.mode;
+	status->shadow = ell_settings.shadow;
+	status->max_age_ms = ell_settings.max_age_ms;
+	status->locked = locked;
+	status->templates = ell_library_count();
+	status->unbound_events = atomic64_read(&ell_unbound_events);
+	status->departed_lost = ell_departed_lost;
+	list_for_each_entry(thread, &ell_threads, link) {
+		if (thread->retired)
+			status->departed_lost += thread->reducer->tally.lost;
+		else
+			status->threads++;
+	}
+}
+
+static void get_templates(struct ell_reply *reply, u32 after)
+{
+	struct ell_template_status *item;
+	struct ell_loaded *loaded;
+
+	list_for_each_entry(loaded, &ell_library, link) {
+		const struct ell_template *tpl = loaded->tpl;
+
+		if (loaded->retired || loaded->id <= after)
+			continue;
+		item = add_item(reply, sizeof(*item));
+		if (!item)
+			return;
+		item->id = loaded->id;
+		item->arch = ell_abi_arch(tpl->abi);
+		item->steps = tpl->step_count - 1;
+		item->bytes = tpl->bytes;
+		memcpy(item->hash, tpl->hash, sizeof(item->hash));
+		strscpy(item->name, tpl->name);
+		strscpy(item->comm, tpl->comm);
+		strscpy(item->exe, tpl->exe);
+	}
+}
+
+static void get_threads(struct ell_reply *reply, u32 after)
+{
+	struct ell_thread_status *item;
+	struct ell_thread *thread;
+
+	list_for_each_entry(thread, &ell_threads, link) {
+		const struct ell_tally *tally = &thread->reducer->tally;
+		const struct ell_template *tpl = thread->loaded->tpl;
+		struct ell_text text;
+
+		if (thread->retired || thread->id <= after)
+			continue;
+		item = add_item(reply, sizeof(*item));
+		if (!item)
+			return;
+		item->id = thread->id;
+		item->pid = thread->pid;
+		item->tid = thread->tid;
+		item->bytes = ell_thread_bytes(thread);
+		strscpy(item->comm, tpl->comm);
+		strscpy(item->template_name, tpl->name);
+		item->events = READ_ONCE(thread->count);
+		item->reduced = tally->reduced;
+		item->matches = tally->matches;
+		item->lost = tally->lost;
+		memcpy(item->deviations, tally->deviations, sizeof(tally->deviations));
+		text = ell_text_begin(item->last_deviation, sizeof(item->last_deviation));
+		if (tally->last.reason)
+			ell_record_reason(&text, tpl, &tally->last);
+	}
+}
+
+static int unload(const char *data, size_t len)
+{
+	char name[ELL_NAME_SIZE] = "";
+
+	if (len >= sizeof(name))
+		return -ENOENT;
+	memcpy(name, data, len);
+	return ell_library_unload(len ? name : NULL);
+}
+
+static int set_mode(u32 mode)
+{
+	if (mode >= ELL_MODES)
+		return -ERANGE;
+	if (mode != ell_settings.mode)
+		ell_worker_flush();
+	ell_log_change(true, "op=ellipsis-set mode=\"%s\" old=\"%s\"",
+		       ell_mode_name(mode), ell_mode_name(ell_settings.mode));
+	WRITE_ONCE(ell_settings.mode, mode);
+	return 0;
+}
+
+static int set_shadow(u32 shadow)
+{
+	if (shadow > 1)
+		return -ERANGE;
+	ell_log_change(true, "op=ellipsis-set shadow=\"%u\" old=\"%u\"", shadow,
+		       ell_settings.shadow);
+	WRITE_ONCE(ell_settings.shadow, shadow);
+	return 0;
+}
+
+static int set_max_age(u32 ms)
+{
+	if (ms < ELL_MIN_AGE_MS || ms > ELL_MAX_AGE_MS)
+		return -ERANGE;
+	ell_log_change(true, "op=ellipsis-set max_age=\"%u\" old=\"%u\"", ms,
+		       ell_settings.max_age_ms);
+	ell_settings.max_age_ms = ms;
+	return 0;
+}
+
+static int change(const struct ell_request *request, size_t len)
+{
+	const void *data = request + 1;
+
+	switch (request->command) {
+	case ELL_LOAD:
+		return ell_library_load(data, len);
+	case ELL_UNLOAD:
+		return unload(data, len);
+	case ELL_SET_MODE:
+		return set_mode(request->value);
+	case ELL_SET_SHADOW:
+		return set_shadow(request->value);
+	case ELL_SET_MAX_AGE:
+		return set_max_age(request->value);
+	default:
+		return -EPROTO;
+	}
+}
+
+static int handle(const struct ell_request *request, size_t len,
+		  struct ell_reply *reply, bool locked)
+{
+	int err;
+
+	switch (request->command) {
+	case ELL_GET_STATUS:
+		ell_worker_serve(false);
+		get_status(reply, locked);
+		return 0;
+	case ELL_GET_TEMPLATES:
+		get_templates(reply, request->value);
+		return 0;
+	case ELL_GET_THREADS:
+		ell_worker_serve(false);
+		get_threads(reply, request->value);
+		return 0;
+	case ELL_FLUSH:
+		ell_worker_flush();
+		return 0;
+	}
+
+	err = locked ? -EPERM : change(request, len);
+	if (err) {
+		ell_log_change(false, "op=ellipsis-refused command=\"%u\" error=\"%d\"",
+			       request->command, -err);
+		return err;
+	}
+	/* This flushes the threads that the change has retired. */
+	ell_worker_serve(true);
+	if (ell_settings.mode != ELL_OFF)
+		ell_log_state();
+	ell_worker_wake();
+	return 0;
+}
+
+int ell_control_request(const void *data, size_t len, void *out, bool locked)
+{
+	const struct ell_request *request = data;
+	struct ell_reply *reply = out;
+	int err;
+
+	if (len < sizeof(*request))
+		return -EBADMSG;
+	if (!request->version || request->version > ELL_ABI_VERSION)
+		return -EPROTO;
+
+	ell_log_lock();
+	err = handle(request, len - sizeof(*request), reply, locked);
+	ell_log_unlock();
+	return err ?: sizeof(*reply) + reply->count * reply->size;
+}
+
+void ell_control_flush(void)
+{
+	ell_log_lock();
+	ell_worker_flush();
+	ell_log_unlock();
+}

@@ -1,0 +1,298 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * All that runs in the audited task. To hold an event is to check the watch
+ * and fill one entry of the ring. Whatever allocates or formats is done only
+ * for an event that is about to take the stock path, which does both anyway.
+ */
+
+#include <asm/syscall.h>
+#include <linux/audit.h>
+#include <linux/compat.h>
+#include <linux/sched/task_stack.h>
+#include <linux/timekeeping.h>
+#include <linux/uaccess.h>
+
+#include "hook.h"
+#include "settings.h"
+#include "thread.h"
+#include "worker.h"
+
+struct ell_task {
+	struct ell_thread *thread;	/* or NULL */
+	u64 profiled;			/* numbers issued in ELL_PROFILE */
+	u64 boundary;			/* the first since the last event, or 0 */
+
+	/* The syscall in progress */
+	u64 mono, wall;			/* 0 if it gets no marks */
+	u64 seq;			/* set from its exit until it is logged */
+	u32 idle;
+	u8 flags;
+	bool shadow;
+};
+
+static_assert(sizeof(struct ell_task) <= sizeof_field(struct audit_reducer_task, cb));
+
+/* Boundaries of threads that are being profiled, and so have no template. */
+static struct ell_classes usual[ELL_ABIS] __ro_after_init;
+
+void __init ell_hook_init(void)
+{
+	for (int abi = 0; abi < ELL_ABIS; abi++)
+		ell_classes_init(&usual[abi], abi);
+}
+
+static struct ell_task *task_of(struct audit_reducer_task *state)
+{
+	return (struct ell_task *)state->cb;
+}
+
+static bool has_zero_timeout(u8 class, const struct audit_call *call)
+{
+	unsigned int argument = ELL_TIMEOUT_ARGUMENT(class);
+	u64 timeout[2] = { 0 };
+	size_t size = sizeof(timeout);
+	unsigned long args[6];
+
+	if (ELL_TIMEOUT_FORM(class) == ELL_TIMEOUT_NONE)
+		return false;
+	if (ELL_TIMEOUT_FORM(class) == ELL_TIMEOUT_INT)
+		return !(int)call->argv[argument];
+
+	if (ELL_TIMEOUT_FORM(class) == ELL_TIMEOUT_LONGS && in_compat_syscall())
+		size /= 2;
+	syscall_get_arguments(current, task_pt_regs(current), args);
+	/* Whatever the task makes of this only moves its own boundaries. */
+	return args[argument] &&
+	       !copy_from_user_nofault(timeout, (void __user *)args[argument], size) &&
+	       !timeout[0] && !timeout[1];
+}
+
+static bool is_boundary(const struct ell_task *task, enum ell_mode mode,
+			const struct audit_call *call)
+{
+	int abi = mode == ELL_PROFILE ? ell_abi_find(call->arch) : -1;
+	u8 class = 0;
+
+	if (abi >= 0)
+		class = ell_class(&usual[abi], call->major);
+	else if (task->thread)
+		class = ell_class(&task->thread->loaded->tpl->classes, call->major);
+	return class & ELL_WAITS && !has_zero_timeout(class, call);
+}
+
+/* If the ring is full, the next event's mark still tells of the boundary. */
+static void push_boundary(struct ell_thread *thread, u64 mono)
+{
+	struct ell_entry *entry = ell_ring_reserve(&thread->ring, ELL_BOUNDARY_SIZE);
+
+	if (!entry)
+		return;
+	entry->boundary = true;
+	entry->event.seq = thread->count;
+	entry->event.mono = mono;
+	if (ell_ring_commit(&thread->ring, ELL_BOUNDARY_SIZE))
+		ell_worker_wake();
+}
+
+/* An event that took the stock path and never reached the append hook is lost. */
+static void count_loss(struct ell_task *task)
+{
+	struct ell_thread *thread = task->thread;
+
+	if (task->seq && thread && !task->shadow)
+		WRITE_ONCE(thread->stock_lost, thread->stock_lost + 1);
+	task->seq = 0;
+}
+
+static void unbind(struct audit_reducer_task *state)
+{
+	struct ell_task *task = task_of(state);
+
+	ell_thread_release(task->thread);
+	task->thread = NULL;
+	state->nowait = false;
+	ell_worker_wake();
+}
+
+void ell_hook_entry(struct audit_reducer_task *state,
+		    const struct audit_call *call, struct timespec64 *stamp)
+{
+	enum ell_mode mode = READ_ONCE(ell_settings.mode);
+	struct ell_task *task = task_of(state);
+
+	count_loss(task);
+	task->flags = 0;
+	task->shadow = false;
+	if (mode == ELL_OFF) {
+		task->mono = 0;
+		task->boundary = 0;
+		return;
+	}
+
+	task->mono = ktime_get_ns();
+	task->wall = ktime_mono_to_real(task->mono);
+	*stamp = ns_to_timespec64(task->wall);
+
+	if (!is_boundary(task, mode, call))
+		return;
+	task->flags = ELL_BOUNDARY;
+	if (task->boundary)
+		return;
+	task->boundary = task->mono;
+	if (task->thread)
+		push_boundary(task->thread, task->mono);
+}
+
+/*
+ * The thread is unbound, or is not what it was. Bind it to the template that it
+ * has now, if any, and return its identity, if that can be passed on.
+ */
+static struct ell_identity *reidentify(struct audit_reducer_task *state,
+				       const struct audit_call *call)
+{
+	struct ell_loaded *loaded = ell_library_get(call->arch);
+	struct ell_task *task = task_of(state);
+	struct ell_identity *identity = NULL;
+
+	if (task->thread && task->thread->loaded != loaded)
+		unbind(state);
+	state->nowait = loaded;
+	if (!loaded)
+		return NULL;
+
+	if (!task->thread) {
+		task->thread = ell_thread_bind(loaded, call, &identity);
+		if (task->thread)
+			return identity;
+		atomic64_inc(&ell_unbound_events);
+	} else if (ell_ring_reserve(&task->thread->ring, ell_entry_size(ELL_MAX_ADDRESS))) {
+		identity = ell_watch_renew(&task->thread->watch, call);
+	}
+	ell_library_put(loaded);
+	return identity;
+}
+
+static void mark(struct ell_task *task, u64 seq)
+{
+	task->seq = seq;
+	task->idle = 0;
+	if (!task->boundary)
+		return;
+	task->flags |= ELL_FIRST;
+	task->idle = min_t(u64, (task->mono - task->boundary) / NSEC_PER_USEC, U32_MAX);
+	task->boundary = 0;
+}
+
+static void fill(struct ell_event *event, const struct ell_task *task,
+		 const struct audit_call *call)
+{
+	event->seq = task->seq;
+	event->mono = task->mono;
+	event->wall = task->wall;
+	for (int i = ELL_A0; i <= ELL_A3; i++)
+		event->value[i] = call->argv[i];
+	event->value[ELL_EXIT] = call->result;
+	event->nr = call->major;
+	event->idle = task->idle;
+	event->flags = task->flags | (ell_is_error(call->result) ? ELL_FAILED : 0);
+	event->address_len = call->sockaddr_len;
+	if (call->sockaddr_len)
+		memcpy(event->address, call->sockaddr, call->sockaddr_len);
+}
+
+/* Number the event and tell the worker of it. Return true if it is held. */
+static bool push_event(struct ell_task *task, const struct audit_call *call,
+		       int key, struct ell_identity *identity)
+{
+	struct ell_thread *thread = task->thread;
+	const struct ell_classes *classes = &thread->loaded->tpl->classes;
+	u32 size = ell_entry_size(call->sockaddr_len);
+	struct ell_entry *entry = ell_ring_reserve(&thread->ring, size);
+	bool held = entry && key >= 0 && call->plain &&
+		    ell_class(classes, call->major) & ELL_HARMLESS;
+	bool wake = identity;
+
+	BUILD_BUG_ON(sizeof(struct sockaddr_storage) > ELL_MAX_ADDRESS);
+
+	mark(task, thread->count + 1);
+	if (entry) {
+		entry->identity = identity;
+		fill(&entry->event, task, call);
+		entry->event.key = held ? key : 0;
+		entry->event.flags |= held ? ELL_HELD : 0;
+		wake |= ell_ring_commit(&thread->ring, size);
+	}
+	/* Pairs with ell_thread_drain(). */
+	smp_store_release(&thread->count, task->seq);
+	if (wake)
+		ell_worker_wake();
+	return held;
+}
+
+bool ell_hook_exit(struct audit_reducer_task *state,
+		   const struct audit_call *call)
+{
+	enum ell_mode mode = READ_ONCE(ell_settings.mode);
+	struct ell_task *task = task_of(state);
+	struct ell_thread *thread = task->thread;
+	struct ell_identity *identity = NULL;
+	int key;
+
+	if (mode == ELL_OFF)
+		task->mono = 0;
+	if (mode < ELL_MATCH)
+		state->nowait = false;
+	if (thread && (mode < ELL_MATCH || !task->mono || READ_ONCE(thread->retired) ||
+		       thread->exec_id != current->self_exec_id))
+		unbind(state);
+	if (!call->selected || !task->mono)
+		return false;
+
+	if (mode == ELL_PROFILE) {
+		mark(task, ++task->profiled);
+		return false;
+	}
+
+	key = task->thread ? ell_watch_check(&task->thread->watch, call) : -1;
+	if (key < 0)
+		identity = reidentify(state, call);
+	if (!task->thread || !push_event(task, call, key, identity))
+		return false;
+
+	task->shadow = READ_ONCE(ell_settings.shadow);
+	if (!task->shadow)
+		task->seq = 0;
+	return !task->shadow;
+}
+
+void ell_hook_append(struct audit_reducer_task *state, struct audit_buffer *ab)
+{
+	struct ell_task *task = task_of(state);
+	char buffer[ELL_MARKS_SIZE];
+	struct ell_text text;
+
+	if (!task->mono)
+		return;
+	text = ell_text_begin(buffer, sizeof(buffer));
+	ell_record_marks(&text, &(struct ell_marks){
+		.tid = task_pid_nr(current),
+		.precise = true,
+		.wall = task->wall,
+		.bind = task->thread && task->seq ? task->thread->id : 0,
+		.seq = task->seq,
+		.first = task->flags & ELL_FIRST,
+		.idle = task->idle,
+		.shadow = task->shadow,
+	});
+	audit_log_format(ab, "%s", buffer);
+	task->seq = 0;
+}
+
+void ell_hook_free(struct audit_reducer_task *state)
+{
+	struct ell_task *task = task_of(state);
+
+	count_loss(task);
+	if (task->thread)
+		unbind(state);
+}

@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <crypto/sha2.h>
+#include <linux/dcache.h>
+#include <linux/file.h>
+#include <linux/fs.h>
+#include <linux/hashtable.h>
+#include <linux/sched.h>
+#include <linux/unaligned.h>
+
+#include "library.h"
+#include "log.h"
+#include "settings.h"
+
+LIST_HEAD(ell_library);
+static DEFINE_HASHTABLE(by_comm, 8);
+static u32 last_id;
+
+/* Both a task's name and a template's are padded with zeros. */
+static u64 comm_key(const char *comm)
+{
+	return get_unaligned((const u64 *)comm) ^
+	       get_unaligned((const u64 *)comm + 1);
+}
+
+static bool current_runs(const char *path)
+{
+	struct file *exe __free(fput) = NULL;
+	char buffer[ELL_EXE_SIZE];
+	const char *found;
+
+	scoped_guard(rcu)
+		exe = get_file_rcu(&current->mm->exe_file);
+	if (!exe)
+		return false;
+	found = d_path(&exe->f_path, buffer, sizeof(buffer));
+	return !IS_ERR(found) && !strcmp(found, path);
+}
+
+struct ell_loaded *ell_library_get(u32 arch)
+{
+	struct ell_loaded *loaded;
+	char comm[ELL_COMM_SIZE];
+
+	/* A name torn by a rename matches nothing, or is caught by the watch. */
+	memcpy(comm, current->comm, sizeof(comm));
+
+	guard(rcu)();
+	hash_for_each_possible_rcu(by_comm, loaded, by_comm, comm_key(comm)) {
+		const struct ell_template *tpl = loaded->tpl;
+
+		if (!memcmp(tpl->comm, comm, sizeof(comm)) &&
+		    ell_abi_arch(tpl->abi) == arch && current_runs(tpl->exe) &&
+		    refcount_inc_not_zero(&loaded->users))
+			return loaded;
+	}
+	return NULL;
+}
+
+void ell_library_put(struct ell_loaded *loaded)
+{
+	refcount_dec(&loaded->users);
+}
+
+static void free_loaded(struct ell_loaded *loaded)
+{
+	ell_free(loaded->tpl);
+	kfree(loaded);
+}
+
+static void free_loaded_rcu(struct rcu_head *rcu)
+{
+	free_loaded(container_of(rcu, struct ell_loaded, rcu));
+}
+
+static struct ell_loaded *find(struct list_head *list, const char *name)
+{
+	struct ell_loaded *loaded;
+
+	list_for_each_entry(loaded, list, link)
+		if (!loaded->retired && !strcmp(loaded->tpl->name, name))
+			return loaded;
+	return NULL;
+}
+
+static int unpack_one(const u8 *table, u32 size, struct list_head *batch)
+{
+	struct ell_loaded *loaded = kzalloc(sizeof(*loaded), GFP_KERNEL);
+	u8 digest[SHA256_DIGEST_SIZE];
+	int err;
+
+	if (!loaded)
+		return -ENOMEM;
+	err = ell_template_unpack(table, size, &loaded->tpl);
+	if (!err && find(batch, loaded->tpl->name))
+		err = -EEXIST;
+	if (err) {
+		free_loaded(loaded);
+		return err;
+	}
+	sha256(table, size, digest);
+	memcpy(loaded->tpl->hash, digest, ELL_HASH_SIZE);
+	refcount_set(&loaded->users, 1);
+	list_add_tail(&loaded->link, batch);
+	return 0;
+}
+
+static int unpack_all(const u8 *tables, size_t left, struct list_head *batch)
+{
+	if (!left || left > ELL_MAX_LOAD)
+		return -EBADMSG;
+
+	for (int count = 0; left; count++) {
+		u32 size;
+		int err;
+
+		if (count == ELL_MAX_TEMPLATES)
+			return -ENOSPC;
+		if (left < sizeof(size))
+			return -EBADMSG;
+		size = get_unaligned((const u32 *)tables);
+		tables += sizeof(size);
+		left -= sizeof(size);
+		if (size > left)
+			return -EBADMSG;
+		err = unpack_one(tables, size, batch);
+		if (err)
+			return err;
+		tables += size;
+		left -= size;
+	}
+	return 0;
+}
+
+/* A template replaces the one of its name. No thread may end up with two. */
+static int check_batch(struct list_head *batch)
+{
+	u32 count = ell_library_count();
+	struct ell_loaded *new, *other;
+
+	list_for_each_entry(new, batch, link) {
+		count += !find(&ell_library, new->tpl->name);
+		list_for_each_entry(other, batch, link)
+			if (other != new &&
+			    ell_template_same_thread(new->tpl, other->tpl))
+				return -EEXIST;
+		list_for_each_entry(other, &ell_library, link)
+			if (!other->retired && !find(batch, other->tpl->name) &&
+			    ell_template_same_thread(new->tpl, other->tpl))
+				return -EEXIST;
+	}
+	return count > ELL_MAX_TEMPLATES ? -ENOSPC : 0;
+}
+
+static void log_change(const char *op, const struct ell_template *tpl)
+{
+	ell_log_change(true, "op=%s template=\"%s\" hash=\"%*phN\"", op, tpl->name,
+		       ELL_HASH_SIZE, tpl->hash);
+}
+
+static void retire(struct ell_loaded *loaded)
+{
+	hash_del_rcu(&loaded->by_comm);
+	loaded->retired = true;
+	log_change("ellipsis-unload", loaded->tpl);
+}
+
+static void install(struct ell_loaded *new)
+{
+	struct ell_loaded *old = find(&ell_library, new->tpl->name);
+
+	/* Loading the same again leaves its threads bound. */
+	if (old && old->tpl->table_size == new->tpl->table_size &&
+	    !memcmp(old->tpl->table, new->tpl->table, new->tpl->table_size)) {
+		log_change("ellipsis-load", old->tpl);
+		ell_record_template(&ell_log, old->tpl);
+		return;
+	}
+
+	new->id = ++last_id;
+	list_move_tail(&new->link, &ell_library);
+	hash_add_rcu(by_comm, &new->by_comm, comm_key(new->tpl->comm));
+	if (old)
+		retire(old);
+	log_change("ellipsis-load", new->tpl);
+	ell_record_template(&ell_log, new->tpl);
+}
+
+int ell_library_load(const u8 *tables, size_t size)
+{
+	struct ell_loaded *loaded, *next;
+	LIST_HEAD(batch);
+	int err;
+
+	lockdep_assert_held(&ell_mutex);
+
+	err = unpack_all(tables, size, &batch) ?: check_batch(&batch);
+	if (!err)
+		list_for_each_entry_safe(loaded, next, &batch, link)
+			install(loaded);
+	list_for_each_entry_safe(loaded, next, &batch, link)
+		free_loaded(loaded);
+	return err;
+}
+
+int ell_library_unload(const char *name)
+{
+	struct ell_loaded *loaded;
+
+	lockdep_assert_held(&ell_mutex);
+
+	if (name && !find(&ell_library, name))
+		return -ENOENT;
+	list_for_each_entry(loaded, &ell_library, link)
+		if (!loaded->retired && (!name || !strcmp(loaded->tpl->name, name)))
+			retire(loaded);
+	return 0;
+}
+
+u32 ell_library_count(void)
+{
+	struct ell_loaded *loaded;
+	u32 count = 0;
+
+	list_for_each_entry(loaded, &ell_library, link)
+		count += !loaded->retired;
+	return count;
+}
+
+void ell_library_reap(void)
+{
+	struct ell_loaded *loaded, *next;
+
+	lockdep_assert_held(&ell_mutex);
+
+	list_for_each_entry_safe(loaded, next, &ell_library, link) {
+		if (!loaded->retired || !refcount_dec_if_one(&loaded->users))
+			continue;
+		ell_record_repeat_template(&ell_log, loaded->tpl);
+		list_del(&loaded->link);
+		call_rcu(&loaded->rcu, free_loaded_rcu);
+	}
+}

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <linux/audit.h>
+#include <linux/audit_reducer.h>
+#include <linux/timekeeping.h>
+
+#include "log.h"
+#include "settings.h"
+
+static_assert(ELL_SYSCALL == AUDIT_SYSCALL && ELL_SOCKADDR == AUDIT_SOCKADDR &&
+	      ELL_KERNEL_OTHER == AUDIT_KERNEL_OTHER && ELL_EOE == AUDIT_EOE &&
+	      ELL_PROCTITLE == AUDIT_PROCTITLE);
+
+static int write_record(struct ell_log *log, u64 wall, u32 *serial,
+			enum ell_record_type type, const char *text)
+{
+	struct timespec64 stamp = ns_to_timespec64(wall);
+
+	lockdep_assert_held(&ell_mutex);
+	return audit_reducer_log(&stamp, serial, type, text);
+}
+
+struct ell_log ell_log = { .write = write_record };
+
+void ell_log_lock(void)
+{
+	mutex_lock(&ell_mutex);
+	ell_log.now = ktime_get_real_ns();
+}
+
+void ell_log_unlock(void)
+{
+	mutex_unlock(&ell_mutex);
+}
+
+u32 ell_log_state(void)
+{
+	struct audit_reducer_stats stats;
+
+	audit_reducer_get_stats(&stats);
+	return ell_record_state(&ell_log, &(struct ell_state){
+		.boot = stats.boot,
+		.mode = ell_settings.mode,
+		.shadow = ell_settings.shadow,
+		.max_age_ms = ell_settings.max_age_ms,
+		.audit_lost = stats.lost,
+	});
+}
+
+void ell_log_change(bool done, const char *format, ...)
+{
+	struct audit_buffer *ab;
+	struct va_format change;
+	va_list args;
+
+	if (!audit_enabled)
+		return;
+	/* Loading and unloading come here without audit_cmd_mutex: never wait. */
+	ab = audit_log_start(audit_context(), GFP_ATOMIC, AUDIT_CONFIG_CHANGE);
+	if (!ab)
+		return;
+
+	va_start(args, format);
+	change = (struct va_format){ format, &args };
+	audit_log_format(ab, "%pV auid=%u ses=%u", &change,
+			 from_kuid(&init_user_ns, audit_get_loginuid(current)),
+			 audit_get_sessionid(current));
+	va_end(args);
+	audit_log_task_context(ab);
+	audit_log_format(ab, " res=%d", done);
+	audit_log_end(ab);
+}

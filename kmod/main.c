@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <linux/module.h>
+#include <linux/reboot.h>
+
+#include "control.h"
+#include "hook.h"
+#include "log.h"
+#include "settings.h"
+#include "thread.h"
+#include "worker.h"
+
+struct ell_settings ell_settings __read_mostly = {
+	.mode = ELL_OFF,
+	.max_age_ms = ELL_DEFAULT_AGE_MS,
+};
+DEFINE_MUTEX(ell_mutex);
+
+static const struct audit_reducer_ops ops = {
+	.owner = THIS_MODULE,
+	.entry = ell_hook_entry,
+	.exit = ell_hook_exit,
+	.append = ell_hook_append,
+	.free = ell_hook_free,
+	.control = ell_control_request,
+	.flush = ell_control_flush,
+};
+
+static int on_reboot(struct notifier_block *block, unsigned long action, void *data)
+{
+	ell_control_flush();
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block reboot_notifier = { .notifier_call = on_reboot };
+
+static int __init ell_init(void)
+{
+	u32 serial;
+	int err;
+
+	ell_hook_init();
+	err = ell_worker_start();
+	if (err)
+		return err;
+
+	ell_log_lock();
+	serial = ell_log_state();
+	ell_log_unlock();
+	ell_thread_seed(serial);
+
+	err = serial ? audit_reducer_register(&ops) : -ENOMEM;
+	ell_log_change(!err, "op=ellipsis-start");
+	if (err) {
+		ell_worker_stop();
+		return err;
+	}
+
+	register_reboot_notifier(&reboot_notifier);
+	return 0;
+}
+
+static void __exit ell_exit(void)
+{
+	struct ell_thread *thread;
+
+	unregister_reboot_notifier(&reboot_notifier);
+	audit_reducer_unregister();
+	ell_worker_stop();
+
+	/* No task can reach its thread any more, so let go on its behalf. */
+	ell_log_lock();
+	ell_library_unload(NULL);
+	ell_thread_adopt_all();
+	list_for_each_entry(thread, &ell_threads, link)
+		ell_thread_release(thread);
+	ell_worker_serve(true);
+	ell_log_change(true, "op=ellipsis-stop");
+	ell_log_unlock();
+	rcu_barrier();
+}
+
+module_init(ell_init);
+module_exit(ell_exit);
+MODULE_DESCRIPTION("Reduces the audit log of real-time tasks");
+MODULE_LICENSE("GPL");

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A ring of entries of varying size, with one producer and one consumer and no
+ * lock. An entry is filled and read in place. One that reaches the end does not
+ * wrap, but runs on into an overhang.
+ */
+#ifndef ELLIPSIS_KMOD_RING_H
+#define ELLIPSIS_KMOD_RING_H
+
+#include <linux/cache.h>
+#include <linux/slab.h>
+
+#include "../core/event.h"
+
+struct ell_entry {
+	u32 size;
+	bool boundary;			/* event has only seq and mono */
+	struct ell_identity *identity;	/* a new one, for the consumer to free */
+	struct ell_event event;
+};
+
+#define ELL_BOUNDARY_SIZE	offsetofend(struct ell_entry, event.mono)
+
+static inline u32 ell_entry_size(size_t address_len)
+{
+	return offsetof(struct ell_entry, event) + ell_event_size(address_len);
+}
+
+struct ell_ring {
+	u8 *data;
+	u32 size;	/* a power of two */
+	u32 head;	/* the producer's */
+	u32 tail ____cacheline_aligned;
+};
+
+static inline int ell_ring_init(struct ell_ring *ring, u32 size)
+{
+	ring->size = size;
+	ring->data = kvmalloc(size + sizeof(struct ell_entry), GFP_KERNEL);
+	return ring->data ? 0 : -ENOMEM;
+}
+
+static inline struct ell_entry *ell_ring_at(const struct ell_ring *ring, u32 at)
+{
+	return (struct ell_entry *)(ring->data + (at & (ring->size - 1)));
+}
+
+static inline struct ell_entry *ell_ring_reserve(struct ell_ring *ring, u32 size)
+{
+	/* Pairs with ell_ring_consume(): the consumer is done with the space. */
+	u32 used = ring->head - smp_load_acquire(&ring->tail);
+	struct ell_entry *entry = ell_ring_at(ring, ring->head);
+
+	if (size > ring->size - used)
+		return NULL;
+	entry->size = size;
+	entry->boundary = false;
+	entry->identity = NULL;
+	return entry;
+}
+
+/* Return true if this entry took the ring past half full. */
+static inline bool ell_ring_commit(struct ell_ring *ring, u32 size)
+{
+	u32 used = ring->head - READ_ONCE(ring->tail);
+
+	/* Pairs with ell_ring_end(): the entry is filled. */
+	smp_store_release(&ring->head, ring->head + size);
+	return used < ring->size / 2 && used + size >= ring->size / 2;
+}
+
+static inline u32 ell_ring_end(const struct ell_ring *ring)
+{
+	/* Pairs with ell_ring_commit(). */
+	return smp_load_acquire(&ring->head);
+}
+
+static inline void ell_ring_consume(struct ell_ring *ring, u32 size)
+{
+	/* Pairs with ell_ring_reserve(). */
+	smp_store_release(&ring->tail, ring->tail + size);
+}
+
+#endif

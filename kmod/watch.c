@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <linux/audit.h>
+#include <linux/cred.h>
+#include <linux/file.h>
+#include <linux/fs.h>
+#include <linux/fs_struct.h>
+#include <linux/sched/signal.h>
+#include <linux/security.h>
+#include <linux/tty.h>
+
+#include "watch.h"
+
+/* Renames are noticed this many levels up from the executable. */
+#define PATH_DEPTH	16
+
+static u64 path_digest(const struct file *exe)
+{
+	const struct dentry *dentry = exe->f_path.dentry;
+	u64 digest = d_unlinked(dentry);
+
+	for (int depth = 0; depth < PATH_DEPTH && !IS_ROOT(dentry); depth++) {
+		digest = digest * 31 + READ_ONCE(dentry->d_name.hash_len);
+		dentry = READ_ONCE(dentry->d_parent);
+	}
+	return digest;
+}
+
+/* @exe is a file that we hold; facts->exe says whether it is still the one. */
+static void gather(struct ell_facts *facts, const struct file *exe,
+		   const struct audit_call *call)
+{
+	struct task_struct *task = current;
+
+	BUILD_BUG_ON(sizeof(facts->comm) != sizeof(task->comm));
+
+	facts->cred = current_cred();
+	facts->exe = rcu_access_pointer(task->mm->exe_file);
+	facts->tty = READ_ONCE(task->signal->tty);
+	facts->root = READ_ONCE(task->fs->root.dentry);
+	memcpy(facts->comm, task->comm, sizeof(facts->comm));
+	facts->auid = __kuid_val(audit_get_loginuid(task));
+	facts->session = audit_get_sessionid(task);
+	security_current_getsecid_subj(&facts->secid);
+	facts->personality = task->personality;
+	facts->arch = call->arch;
+	facts->titled = call->titled;
+	facts->reserved = 0;
+
+	guard(rcu)();
+	facts->ppid = task_tgid_nr(rcu_dereference(task->real_parent));
+	facts->exe_path = path_digest(exe);
+}
+
+static bool still_true(const struct ell_facts *facts,
+		       const struct audit_call *call)
+{
+	struct ell_facts now;
+
+	gather(&now, facts->exe, call);
+	return !memcmp(&now, facts, sizeof(now));
+}
+
+static int find_key(const struct ell_identity *identity, const char *key)
+{
+	if (!key)
+		return 0;
+	for (int i = 1; i < identity->keys; i++)
+		if (!strcmp(identity->key[i], key))
+			return i;
+	return -1;
+}
+
+int ell_watch_check(const struct ell_watch *watch, const struct audit_call *call)
+{
+	if (!still_true(&watch->facts, call))
+		return -1;
+	return find_key(&watch->identity, call->key);
+}
+
+static void put_facts(struct ell_facts *facts)
+{
+	put_cred(facts->cred);
+	if (facts->exe)
+		fput(facts->exe);
+	tty_kref_put(facts->tty);
+}
+
+static bool render(struct ell_identity *identity, const struct audit_call *call)
+{
+	identity->tid = task_pid_nr(current);
+	identity->personality = current->personality;
+
+	if (!identity->keys)
+		identity->keys = 1;
+	if (find_key(identity, call->key) < 0) {
+		if (identity->keys == ELL_MAX_KEYS)
+			identity->keys = 1;
+		if (strscpy(identity->key[identity->keys++], call->key) < 0)
+			return false;
+	}
+
+	identity->title[0] = '\0';
+	if (call->titled &&
+	    audit_reducer_render(audit_log_proctitle_value, identity->title,
+				 sizeof(identity->title)) < 0)
+		return false;
+	return audit_reducer_render(audit_log_task_info, identity->task,
+				    sizeof(identity->task)) >= 0;
+}
+
+struct ell_identity *ell_watch_renew(struct ell_watch *watch,
+				     const struct audit_call *call)
+{
+	struct ell_identity *identity;
+	struct ell_facts facts;
+	struct file *exe;
+
+	scoped_guard(rcu)
+		exe = get_file_rcu(&current->mm->exe_file);
+	if (!exe)
+		return NULL;
+	gather(&facts, exe, call);
+	facts.cred = get_current_cred();
+	facts.exe = exe;
+	facts.tty = get_current_tty();
+
+	/* Other tasks can change the facts, so they must hold on both sides. */
+	identity = kmemdup(&watch->identity, sizeof(*identity), GFP_KERNEL);
+	if (!identity || !render(identity, call) || !still_true(&facts, call)) {
+		kfree(identity);
+		put_facts(&facts);
+		return NULL;
+	}
+
+	put_facts(&watch->facts);
+	watch->facts = facts;
+	watch->identity = *identity;
+	return identity;
+}
+
+void ell_watch_release(struct ell_watch *watch)
+{
+	put_facts(&watch->facts);
+	memset(&watch->facts, 0, sizeof(watch->facts));
+}

@@ -1,0 +1,1 @@
+"""Builds our kernel and a guest with Debian's auditd, and boots them in QEMU."""

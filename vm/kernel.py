@@ -1,0 +1,151 @@
+"""Builds Linux, and the module against it."""
+
+import os
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import cache
+from .cache import BuildError, run
+from .targets import Architecture, Flavour
+
+DEBIAN_SOURCE = Path("/usr/src/linux-source-6.12.tar.xz")
+CONFIGS = Path(__file__).parent / "config"
+
+
+@dataclass(frozen=True)
+class Kernel:
+    arch: Architecture
+    flavour: Flavour
+    folder: Path
+
+    @property
+    def image(self) -> Path:
+        return self.folder / "image"
+
+    @property
+    def headers(self) -> Path:
+        return self.folder / "headers"
+
+
+def _origin() -> Path:
+    origin = Path(os.environ.get("KERNEL_SRC") or DEBIAN_SOURCE).resolve()
+    if origin == DEBIAN_SOURCE and not origin.exists():
+        raise BuildError(f"{origin} is missing: run 'make setup', or set KERNEL_SRC")
+    if not (origin.is_file() or (origin / "kernel/auditsc.c").is_file()):
+        raise BuildError(f"KERNEL_SRC: {origin} is neither a Linux source tree nor a tarball")
+    return origin
+
+
+def _origin_key(origin: Path) -> str:
+    """Stand for the source's content with its sizes and dates, which are quicker to read."""
+    listing = run(
+        ["find", origin, "-name", ".git", "-prune", "-o", "-type", "f", "-printf", "%p %s %T@\n"]
+    )
+    return cache.key(["\n".join(sorted(listing.splitlines()))])
+
+
+def source() -> Path:
+    """Return a pristine copy of the source. The user's own tree is never written to."""
+    origin = _origin()
+
+    def unpack(out: Path) -> None:
+        if origin.is_file():
+            run(["tar", "-xf", origin, "--strip-components=1", "-C", out])
+        else:
+            run(["cp", "-a", "--reflink=auto", *origin.glob("[!.]*"), out])
+            run(["make", "mrproper"], cwd=out)
+
+    return cache.product("linux-source", [_origin_key(origin)], unpack)
+
+
+def _make(arch: Architecture, *arguments: str | Path) -> list[str | Path]:
+    jobs = f"-j{len(os.sched_getaffinity(0))}"
+    return ["make", "-s", jobs, f"ARCH={arch.kbuild}", f"CROSS_COMPILE={arch.triplet}-", *arguments]
+
+
+def _configure(tree: Path, arch: Architecture, fragments: list[Path]) -> None:
+    wanted = [line for fragment in fragments for line in fragment.read_text().splitlines()]
+    run(_make(arch, "tinyconfig"), cwd=tree)
+    run(["scripts/kconfig/merge_config.sh", "-m", ".config", *fragments], cwd=tree)
+    run(_make(arch, "olddefconfig"), cwd=tree)
+    present = set((tree / ".config").read_text().splitlines())
+    if refused := [line for line in wanted if line.startswith("CONFIG_") and line not in present]:
+        raise BuildError(f"{_origin()} cannot be configured with {', '.join(refused)}")
+
+
+def _set_patches(tree: Path, pristine: Path, patches: list[Path]) -> None:
+    """Undo whatever patches the tree has had, even half applied, and apply these."""
+    record = tree / ".patched"
+    touched = set(record.read_text().split()) if record.exists() else set()
+    for patch in patches:
+        touched.update(re.findall(r"^\+\+\+ b/(\S+)", patch.read_text(), re.MULTILINE))
+    record.write_text("\n".join(sorted(touched)))
+    for name in touched:
+        (tree / name).unlink(missing_ok=True)
+        if (pristine / name).exists():
+            shutil.copyfile(pristine / name, tree / name)
+    for patch in patches:
+        run(["patch", "-p1", "--forward", "--no-backup-if-mismatch", "-i", patch], cwd=tree)
+
+
+def _fragments(arch: Architecture, flavour: Flavour) -> list[Path]:
+    return [CONFIGS / name for name in ("common.config", f"{arch.name}.config", *flavour.fragments)]
+
+
+def _tree(arch: Architecture, flavour: Flavour, inputs: list[str | Path]) -> Path:
+    """Return the build tree. Patches are no part of its key, so a new one builds incrementally."""
+
+    def prepare(out: Path) -> None:
+        run(["cp", "-al", f"{source()}/.", out])
+        _configure(out, arch, _fragments(arch, flavour))
+
+    return cache.product(f"linux-tree-{arch.name}", inputs, prepare)
+
+
+def build(arch: Architecture, flavour: Flavour) -> Kernel:
+    patches = cache.sources("kmod/patches/*.patch") if flavour.patched else []
+    inputs: list[str | Path] = [
+        _origin_key(_origin()),
+        cache.compiler_version(arch.triplet),
+        *_fragments(arch, flavour),
+    ]
+
+    def compile_kernel(out: Path) -> None:
+        tree = _tree(arch, flavour, inputs)
+        with cache.locked(tree):
+            _set_patches(tree, source(), patches)
+            run(_make(arch, Path(arch.image).name, "modules"), cwd=tree)
+            shutil.copy(tree / arch.image, out / "image")
+            # With CC equal to HOSTCC, the exported build scripts stay this machine's.
+            export = f"CC=gcc HOSTCC=gcc scripts/package/install-extmod-build {out}/headers"
+            run(_make(arch, "run-command", f"KBUILD_RUN_COMMAND={export}"), cwd=tree)
+
+    name = f"linux-{arch.name}-{flavour.name}"
+    return Kernel(arch, flavour, cache.product(name, [*inputs, *patches], compile_kernel))
+
+
+def module_sources() -> list[Path]:
+    return cache.sources("kmod/Kbuild", "kmod/*.[ch]", "core/*.[ch]", "core/*.def")
+
+
+def compile_module(kernel: Kernel, out: Path, *arguments: str) -> str:
+    """Build out/ellipsis.ko, and return what the build printed."""
+    for path in module_sources():
+        copy = out / path.relative_to(cache.CHECKOUT)
+        copy.parent.mkdir(exist_ok=True)
+        shutil.copy(path, copy)
+    output = run(_make(kernel.arch, "-C", kernel.headers, f"M={out}/kmod", *arguments, "modules"))
+    (out / "kmod/ellipsis.ko").rename(out / "ellipsis.ko")
+    shutil.rmtree(out / "kmod")
+    shutil.rmtree(out / "core")
+    return output
+
+
+def build_module(kernel: Kernel) -> Path:
+    def compile_quietly(out: Path) -> None:
+        compile_module(kernel, out)
+
+    inputs: list[str | Path] = [kernel.folder.name, *module_sources()]
+    return cache.product(f"module-{kernel.arch.name}", inputs, compile_quietly) / "ellipsis.ko"

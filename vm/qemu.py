@@ -1,0 +1,137 @@
+"""Boots a guest, runs a script in it, and tells how that went."""
+
+import os
+import platform
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import cache, kernel, rootfs
+from .targets import ARM64, DEFAULT, Architecture, Flavour
+
+KERNEL_COMPLAINT = re.compile(r"^\[ *[\d.]+\] (WARNING:|BUG:|UBSAN:|Oops|Kernel panic)", re.M)
+
+
+class LostVMError(Exception):
+    """The guest hung or died, or its kernel complained: nothing it did can be trusted."""
+
+
+@dataclass(frozen=True)
+class Machine:
+    arch: Architecture = ARM64
+    flavour: Flavour = DEFAULT
+    icount: bool = False
+    """Count one nanosecond for each instruction, so that timing does not depend on the host."""
+    cpus: int = 1
+    memory_mb: int = 2048
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: int
+    console: str
+
+
+def _kvm_works(linux: kernel.Kernel) -> bool:
+    """/dev/kvm can be there and hang every guest, so try one, once for each boot of the host."""
+    if platform.machine() not in linux.arch.triplet or not os.access("/dev/kvm", os.W_OK):
+        return False
+
+    def probe(out: Path) -> None:
+        command = [*_base_command(linux, ["-accel", "kvm", "-cpu", "host"]), "-serial", "stdio"]
+        command += ["-append", f"console={linux.arch.console} panic=-1"]
+        try:
+            result = subprocess.run(
+                command, stdin=subprocess.DEVNULL, capture_output=True, timeout=10, check=False
+            )
+        except subprocess.TimeoutExpired:
+            return
+        if b"No working init found" in result.stdout or b"Unable to mount root" in result.stdout:
+            (out / "works").touch()
+
+    boot = Path("/proc/sys/kernel/random/boot_id").read_text()
+    return (cache.product("kvm-probe", [boot], probe) / "works").exists()
+
+
+def _base_command(linux: kernel.Kernel, accelerator: list[str]) -> list[str]:
+    arch = linux.arch
+    if not shutil.which(arch.qemu):
+        raise cache.BuildError(f"{arch.qemu} is not installed: run 'make setup'")
+    bare = ["-nodefaults", "-display", "none", "-nic", "none", "-no-reboot"]
+    return [arch.qemu, *arch.machine, *accelerator, *bare, "-kernel", str(linux.image)]
+
+
+def _command(machine: Machine, scratch: Path, shared: Path) -> list[str]:
+    arch = machine.arch
+    linux = kernel.build(arch, machine.flavour)
+    initramfs = scratch / "initramfs"
+    initramfs.write_bytes(b"".join(archive.read_bytes() for archive in rootfs.build(linux)))
+
+    accelerator = ["-accel", "tcg", "-cpu", arch.emulated_cpu]
+    if machine.icount:
+        accelerator += ["-icount", "shift=0,sleep=off"]
+    elif _kvm_works(linux):
+        accelerator = ["-accel", "kvm", "-cpu", "host"]
+
+    options = f"console={arch.console} loglevel=5 panic=-1 audit=1 audit_backlog_limit=8192"
+    command = _base_command(linux, accelerator)
+    command += ["-smp", str(machine.cpus), "-m", str(machine.memory_mb), "-initrd", str(initramfs)]
+    command += ["-append", f"{options} HOST_TIME={int(time.time())}"]
+    for tag, folder in (("host", shared), ("vm", scratch)):
+        path = str(folder).replace(",", ",,")
+        command += ["-fsdev", f"local,id={tag},path={path},security_model=none"]
+        command += ["-device", f"{arch.share_device},fsdev={tag},mount_tag={tag}"]
+    return command
+
+
+def run(machine: Machine, script: Path, timeout: float = 3600, echo: bool = False) -> Outcome:
+    """Run `script` in a guest that has the script's folder at /host."""
+    with tempfile.TemporaryDirectory(prefix="ellipsis-vm-") as name:
+        scratch = Path(name)
+        (scratch / "script").write_text(script.name)
+        command = [*_command(machine, scratch, script.resolve().parent), "-serial", "stdio"]
+        console = _watch(command, timeout, echo)
+        status = (scratch / "status").read_text() if (scratch / "status").exists() else ""
+    tail = "\n".join(console.splitlines()[-80:])
+    if complaint := KERNEL_COMPLAINT.search(console):
+        raise LostVMError(f"the guest's kernel complained:\n{console[complaint.start() :][:8000]}")
+    if not status:
+        raise LostVMError(f"the guest died, or took more than {timeout:.0f} s:\n{tail}")
+    return Outcome(int(status), console)
+
+
+def _watch(command: list[str], timeout: float, echo: bool) -> str:
+    lines = []
+    with subprocess.Popen(
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        errors="replace",
+    ) as process:
+        assert process.stdout
+        watchdog = threading.Timer(timeout, process.kill)
+        watchdog.start()
+        try:
+            for line in process.stdout:
+                lines.append(line)
+                if echo:
+                    print(line, end="", flush=True)
+        finally:
+            watchdog.cancel()
+            process.kill()
+    return "".join(lines)
+
+
+def shell(machine: Machine, shared: Path) -> int:
+    """Give the user a shell in a guest that has `shared` at /host."""
+    with tempfile.TemporaryDirectory(prefix="ellipsis-vm-") as name:
+        command = _command(machine, Path(name), shared.resolve())
+        print(f"/host is {shared}. Leave with 'exit', or Ctrl-A X.", file=sys.stderr)
+        return subprocess.call([*command, "-serial", "mon:stdio"])

@@ -1,0 +1,75 @@
+"""Builds the guest's initramfs: Debian's auditd and busybox, with our programs on top."""
+
+import platform
+import shutil
+from pathlib import Path
+
+from . import cache, kernel
+from .cache import run
+from .targets import Architecture
+
+PACKAGES = "auditd,busybox"
+UNUSED = ("usr/share", "var/cache", "var/lib", "usr/lib/*/gconv", "usr/lib/*/perl-base", "dev")
+GUEST_FILES = Path(__file__).parent / "guest"
+
+
+def _pack(root: Path, archive: Path) -> None:
+    run(["sh", "-c", 'find . | cpio --quiet -o -H newc -R 0:0 -O "$0"', archive], cwd=root)
+    shutil.rmtree(root)
+
+
+def _debian(arch: Architecture) -> Path:
+    suite = platform.freedesktop_os_release().get("VERSION_CODENAME", "stable")
+
+    def extract(out: Path) -> None:
+        root = out / "root"
+        # Packages are only unpacked: none of their scripts runs, in a chroot or out of one.
+        options = ["--mode=chrootless", "--skip=check/chrootless", "--variant=extract"]
+        run(["mmdebstrap", *options, f"--arch={arch.debian}", f"--include={PACKAGES}", suite, root])
+        for pattern in UNUSED:
+            for path in root.glob(pattern):
+                shutil.rmtree(path)
+        # Debian 13's packages leave these links to base-files.
+        for name in ("bin", "sbin", "lib", "lib64"):
+            if not (root / name).exists():
+                (root / name).symlink_to(f"usr/{name}")
+        _pack(root, out / "cpio")
+
+    return cache.product(f"debian-{arch.name}", [suite, PACKAGES, *UNUSED], extract) / "cpio"
+
+
+def programs(folder: str, triplet: str) -> Path:
+    """Build the C programs of a folder of the checkout, statically, and return where they are."""
+
+    def compile_all(out: Path) -> None:
+        variables = [f"CC={triplet}-gcc", "LDFLAGS=-static", f"O={out}"]
+        run(["make", "-C", cache.CHECKOUT / folder, *variables])
+
+    files = cache.sources(f"{folder}/Makefile", f"{folder}/**/*.[ch]", "core/*.[ch]", "core/*.def")
+    inputs: list[str | Path] = [cache.compiler_version(triplet), *files]
+    return cache.product(f"{Path(folder).name}-{triplet}", inputs, compile_all)
+
+
+def build(linux: kernel.Kernel) -> list[Path]:
+    """Return the archives that, joined, make the initramfs."""
+    arch = linux.arch
+    folders = {
+        "usr/local/sbin": programs("auditctl-ext", arch.triplet),
+        "opt/harness": programs("ardupilot-harness", arch.triplet),
+    }
+    if arch.compat_triplet:
+        folders["opt/harness32"] = programs("ardupilot-harness", arch.compat_triplet)
+    modules = [kernel.build_module(linux)] if linux.flavour.patched else []
+
+    def assemble(out: Path) -> None:
+        root = out / "root"
+        shutil.copytree(GUEST_FILES, root)
+        for name, folder in folders.items():
+            shutil.copytree(folder, root / name)
+        for module in modules:
+            shutil.copy(module, root)
+        _pack(root, out / "cpio")
+
+    guest_files = sorted(path for path in GUEST_FILES.rglob("*") if path.is_file())
+    inputs: list[str | Path] = [*map(str, [*folders.values(), *modules]), *guest_files]
+    return [_debian(arch), cache.product(f"guest-{arch.name}", inputs, assemble) / "cpio"]

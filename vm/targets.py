@@ -1,0 +1,59 @@
+"""What can be built and booted: architectures and kernel flavours, as data."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Architecture:
+    name: str
+    debian: str
+    kbuild: str
+    triplet: str
+    image: str
+    qemu: str
+    machine: tuple[str, ...]
+    emulated_cpu: str
+    console: str
+    share_device: str
+    compat_triplet: str | None = None
+    """Builds the 32-bit programs that this kernel also runs."""
+
+
+@dataclass(frozen=True)
+class Flavour:
+    name: str
+    fragments: tuple[str, ...] = ()
+    patched: bool = True
+
+
+ARM64 = Architecture(
+    name="arm64",
+    debian="arm64",
+    kbuild="arm64",
+    triplet="aarch64-linux-gnu",
+    image="arch/arm64/boot/Image",
+    qemu="qemu-system-aarch64",
+    machine=("-M", "virt"),
+    emulated_cpu="cortex-a72",
+    console="ttyAMA0",
+    share_device="virtio-9p-device",
+    compat_triplet="arm-linux-gnueabihf",
+)
+X86_64 = Architecture(
+    name="x86_64",
+    debian="amd64",
+    kbuild="x86_64",
+    triplet="x86_64-linux-gnu",
+    image="arch/x86/boot/bzImage",
+    qemu="qemu-system-x86_64",
+    machine=("-M", "pc"),
+    emulated_cpu="Nehalem",
+    console="ttyS0",
+    share_device="virtio-9p-pci",
+)
+ARCHITECTURES = {arch.name: arch for arch in (ARM64, X86_64)}
+
+DEFAULT = Flavour("default")
+UNPATCHED = Flavour("unpatched", patched=False)
+DEBUG = Flavour("debug", fragments=("debug.config",))
+FLAVOURS = {flavour.name: flavour for flavour in (DEFAULT, UNPATCHED, DEBUG)}
