@@ -1,0 +1,107 @@
+"""Events in bulk: one array of numbers, with the strings that they share kept apart."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _scan
+
+NS_PER_S = 10**9
+NS_PER_US = 1000
+ALL_KNOWN = 0b11111
+
+EVENT = np.dtype(
+    [
+        ("time", "i8"),  # of entry, in ns; or the earliest that it can have been
+        ("latest", "i8"),
+        ("line", "i8"),  # counted through all the files; see Source.locate()
+        ("seq", "i8"),
+        ("value", "u8", 5),  # a0 to a3, and the result
+        ("serial", "u4"),
+        ("arch", "u4"),
+        ("nr", "u4"),
+        ("personality", "u4"),
+        ("tid", "u4"),
+        ("bind", "u4"),
+        ("idle", "u4"),
+        ("node", "u4"),  # this and the next four index Strings
+        ("task", "u4"),
+        ("key", "u4"),
+        ("title", "u4"),
+        ("address", "u4"),
+        ("boot", "u4"),  # counts the boots of all nodes together, from 0
+        ("step", "u4"),  # of an event from a run: index in Catalogue.steps
+        ("flags", "u2"),
+        ("known", "u1"),  # a bit for each value
+        ("reserved", "V5"),
+    ]
+)
+assert EVENT.itemsize == _scan.EVENT_SIZE
+
+Rows = NDArray[np.void]
+Mask = NDArray[np.bool_]
+Indices = NDArray[np.intp]
+
+
+class Flag(IntEnum):
+    SYSCALL = 1 << 0
+    PLAIN = 1 << 1  # its row says all that its records do
+    PRECISE = 1 << 2  # has nsec=
+    FIRST = 1 << 3  # of its iteration
+    IDLE = 1 << 4  # and it is known how long after the boundary
+    SHADOW = 1 << 5
+    FINISHED = 1 << 6  # has a result
+    FAILED = 1 << 7
+    RECONSTRUCTED = 1 << 8
+    NOTE = 1 << 9  # one of our own records, and no event
+    ATTACHED = 1 << 10  # a note that shares an event's serial
+    DAEMON = 1 << 11  # has auditd's serial, not the kernel's
+    BOUNDED = 1 << 12  # its time is an interval
+
+
+@dataclass(frozen=True)
+class Events:
+    rows: Rows
+    texts: NDArray[np.object_]
+    """The lines of each event, or None where its row gives them back."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, column: str) -> NDArray[Any]:
+        return self.rows[column]
+
+    def has(self, flags: int) -> Mask:
+        """Which events have any of these flags."""
+        return np.asarray(self.rows["flags"] & int(flags) != 0)
+
+    def take(self, which: Mask | Indices | slice) -> "Events":
+        return Events(_opaque(self.rows)[which].view(EVENT), self.texts[which])
+
+    @classmethod
+    def blank(cls, count: int) -> "Events":
+        return cls(np.zeros(count, EVENT), np.full(count, None, object))
+
+    @classmethod
+    def join(cls, parts: Sequence["Events"]) -> "Events":
+        if len(parts) < 2:
+            return parts[0] if parts else cls.blank(0)
+        rows = np.concatenate([_opaque(part.rows) for part in parts]).view(EVENT)
+        return cls(rows, np.concatenate([part.texts for part in parts]))
+
+
+def _opaque(rows: Rows) -> Rows:
+    """NumPy copies plain blocks of bytes many times faster than it does fields."""
+    return rows.view(f"V{EVENT.itemsize}")
+
+
+def groups(keys: NDArray[np.int64]) -> Iterator[tuple[int, Indices]]:
+    """Each distinct key, with where it occurs, in order."""
+    order = np.argsort(keys, kind="stable")
+    for indices in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
+        if len(indices):
+            yield int(keys[indices[0]]), indices

@@ -1,0 +1,177 @@
+"""A log, reduced or not: its events, and what is wrong with it."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..core import _native
+from ..core.errors import InputError
+from ..core.template import Compiled
+from . import notes, reader
+from .boots import Boots
+from .catalogue import Catalogue, Identity
+from .events import Events, Flag
+from .ledger import Ledger
+from .notes import DamagedError, Note, Run
+from .order import in_order
+from .runs import Expander, Timing
+from .source import Progress, Source
+from .strings import Strings
+
+MAX_PROBLEMS = 100
+"""More are counted, but not described."""
+_EXPANSION = 100_000
+
+
+@dataclass(frozen=True)
+class Problem:
+    file: Path
+    line: int
+    cause: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.cause}"
+
+
+class Log:
+    """Go through it once, with records(), expanded() or events(). Then read its accounts."""
+
+    def __init__(
+        self,
+        paths: Sequence[Path] | Source,
+        progress: Progress | None = None,
+        templates: Iterable[Compiled] = (),
+        strings: Strings | None = None,
+    ) -> None:
+        self.source = paths if isinstance(paths, Source) else Source(paths)
+        self.strings = strings or Strings()
+        self.boots = Boots()
+        self.catalogue = Catalogue(self.strings)
+        self.ledger = Ledger(self.boots)
+        self.problems: list[Problem] = []
+        self.problem_count = 0
+        self.unparsed_lines = 0
+        self.runs = 0
+        self.shadow_events = 0
+        self.on_timing: Callable[[Timing], object] | None = None
+        self._progress = progress
+        self._looked_ahead = False
+        for compiled in templates:
+            self.catalogue.add_template(compiled)
+
+    def again(self, progress: Progress | None = None) -> "Log":
+        """The same log, to go through afresh."""
+        return Log(self.source, progress, strings=self.strings)
+
+    def place(self, line: int) -> str:
+        return "{}:{}".format(*self.source.locate(line))
+
+    def _complain(self, line: int, cause: str) -> None:
+        self.problem_count += 1
+        if len(self.problems) < MAX_PROBLEMS:
+            self.problems.append(Problem(*self.source.locate(line), cause))
+
+    def _count_unparsed(self, lines: list[int]) -> None:
+        self.unparsed_lines += len(lines)
+        self.problem_count += len(lines[MAX_PROBLEMS:])
+        for line in sorted(lines[:MAX_PROBLEMS]):
+            self._complain(line, "not an audit record, or one that is cut short")
+
+    def records(self) -> Iterator[Events]:
+        """What is written, in the log's order: runs are notes, and shadow copies are there."""
+        found = False
+        for batch in reader.read(
+            self.source, self.strings, self.boots, self._count_unparsed, self._progress
+        ):
+            found = True
+            yield batch
+        if not found and self.problems:
+            first = self.problems[0]
+            raise InputError("this is not an audit log: no line is a record", first.file, first.line)
+
+    def expanded(self) -> Iterator[Events]:
+        """Each event once, in the log's order, and the notes other than runs and templates."""
+        for records in self.records():
+            shadow = records.has(Flag.SHADOW)
+            self.shadow_events += int(shadow.sum())
+            for batch in self._expand(records, ~shadow):
+                self.ledger.add_events(batch)
+                yield batch
+
+    def events(self) -> Iterator[Events]:
+        """The same in order of time, which is never against the order of any one thread."""
+        return in_order(self.expanded(), self.strings)
+
+    def _expand(self, records: Events, keep: np.typing.NDArray[np.bool_]) -> Iterator[Events]:
+        expander = Expander(self.strings, self.catalogue)
+        start = 0
+
+        def up_to(end: int) -> Events:
+            kept = start + np.flatnonzero(keep[start:end])
+            events, origins = expander.take(records)
+            if not len(events):
+                return records if len(kept) == len(records) else records.take(kept)
+            order = np.argsort(np.r_[origins, kept], kind="stable")
+            return Events.join([events, records.take(kept)]).take(order)
+
+        indices = np.flatnonzero(records.has(Flag.NOTE))
+        for index, boot in zip(indices.tolist(), records["boot"][indices].tolist(), strict=True):
+            try:
+                keep[index] = self._read_note(records.texts[index], boot, index, expander)
+            except DamagedError as error:
+                keep[index] = False
+                line = int(records["line"][index])
+                self._complain(line, f"a record of Ellipsis cannot be used: {error}")
+            if expander.count >= _EXPANSION:
+                yield up_to(index)
+                start = index
+        yield up_to(len(records))
+
+    def _read_note(self, line: bytes, boot: int, index: int, expander: Expander) -> bool:
+        """Return whether the note still means anything once runs are expanded."""
+        note = notes.parse(line)
+        if isinstance(note, Note):
+            if note.kind == "state" and note.number("version") > _native.LOG_VERSION:
+                raise DamagedError("it was written by a later version of Ellipsis")
+            self.ledger.add_note(note, boot)
+            self.catalogue.learn(note, boot)
+            return note.kind != "template"
+
+        self.runs += 1
+        timing = expander.add(index, note, *self._resolve(note, boot))
+        if timing and self.on_timing:
+            self.on_timing(timing)
+        return False
+
+    def _resolve(self, run: Run, boot: int) -> tuple[Identity, Compiled]:
+        identity = self.catalogue.identities.get((boot, run.bind, run.ident))
+        if identity and identity.hash in self.catalogue.templates:
+            return identity, self.catalogue.templates[identity.hash]
+        if not self._looked_ahead:
+            self._look_ahead()
+            return self._resolve(run, boot)
+        self.ledger.add_unexpanded(run, boot)
+        missing = f"template, with the hash {identity.hash}," if identity else "thread record"
+        raise DamagedError(f"it is a run whose {missing} is not in the log")
+
+    def _look_ahead(self) -> None:
+        """A rotated file has runs before the first repetition of what they refer to."""
+        self._looked_ahead = True
+        for records in reader.read(self.source, self.strings, Boots(), len):
+            found = records.take(records.has(Flag.NOTE))
+            for line, boot in zip(found.texts, found["boot"].tolist(), strict=True):
+                with suppress(DamagedError):
+                    if b' ellipsis="run"' not in line:
+                        self.catalogue.learn(Note(line), boot)
+
+    def warnings(self, of_losses: bool = True) -> list[str]:
+        """What a user must know before trusting a result."""
+        found = [str(problem) for problem in self.problems[:10]]
+        if self.problem_count > len(found):
+            found.append(f"and {self.problem_count - len(found):,} more such lines")
+        if of_losses and (lost := self.ledger.lost().total()):
+            found.append(f"{lost:,} events are missing from the log; see 'ellipsis summary'")
+        return found

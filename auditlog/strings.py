@@ -1,0 +1,85 @@
+"""The text that events share, and how audit spells it."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .events import Events
+
+_FIELD = re.compile(rb'([\w-]+)=("[^"]*"|[^ \x1d]*)')
+_HEX = re.compile(rb"(?:[0-9A-F]{2})+")
+_SAFE = re.compile(rb"[!#-~]*")
+
+
+def fields(text: bytes) -> dict[bytes, bytes]:
+    """The name=value pairs of a record, with their values as written."""
+    return dict(_FIELD.findall(text))
+
+
+def decode(value: bytes) -> bytes:
+    """Audit writes a string in quotes or, if that is not safe, in hex."""
+    if value.startswith(b'"'):
+        return value[1:-1]
+    return bytes.fromhex(value.decode()) if _HEX.fullmatch(value) else value
+
+
+def encode(value: bytes) -> bytes:
+    return b'"%s"' % value if _SAFE.fullmatch(value) else value.hex().upper().encode()
+
+
+def readable(value: bytes) -> str:
+    return value.decode(errors="backslashreplace")
+
+
+def integer(value: bytes) -> int | None:
+    digits = value.strip(b'"')
+    return int(digits) if digits.isdigit() and len(digits) <= 18 else None
+
+
+@dataclass(frozen=True)
+class Task:
+    pid: int | None
+    ppid: int | None
+    uid: int | None
+    comm: bytes
+    exe: bytes
+
+
+class Strings:
+    """Each distinct string has a number. The empty one, 0, stands for none."""
+
+    def __init__(self) -> None:
+        self.ids: dict[bytes, int] = {b"": 0}
+        self.texts: list[bytes] = [b""]
+        self._tasks: dict[int, Task] = {}
+
+    def __getitem__(self, index: int) -> bytes:
+        return self.texts[index]
+
+    def add(self, text: bytes) -> int:
+        if text not in self.ids:
+            self.ids[text] = len(self.texts)
+            self.texts.append(text)
+        return self.ids[text]
+
+    def task(self, index: int) -> Task:
+        if index not in self._tasks:
+            found = fields(self.texts[index])
+            pid, ppid, uid = (integer(found.get(n, b"")) for n in (b"pid", b"ppid", b"uid"))
+            comm, exe = (decode(found.get(name, b"")) for name in (b"comm", b"exe"))
+            self._tasks[index] = Task(pid, ppid, uid, comm, exe)
+        return self._tasks[index]
+
+    def threads(self, events: Events) -> NDArray[np.int64]:
+        """A number for each event's thread: by its id, or else by its process and name.
+
+        Events that are not syscalls count as one thread in each boot.
+        """
+        thread = events["tid"].astype(np.int64)
+        unknown = thread == 0
+        tasks, which = np.unique(events["task"][unknown], return_inverse=True)
+        names = [self.add(b"%a %s" % (t.pid, t.comm)) for t in map(self.task, tasks.tolist())]
+        thread[unknown] = np.array(names, np.int64)[which] | 1 << 32
+        return np.asarray(events["boot"].astype(np.int64) << 34 | thread)

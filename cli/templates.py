@@ -1,0 +1,210 @@
+"""The commands that make and use templates: profile, show and reduce."""
+
+import json
+import sys
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..auditlog import files
+from ..auditlog import templates as template_files
+from ..auditlog.log import Log
+from ..core import _native, printer
+from ..core.errors import InputError
+from ..core.native import Mode
+from ..profiler import draw, learn, update
+from ..profiler import reduce as reducer
+from ..profiler.report import ThreadReport
+from ..profiler.timing import Histogram, Method, Policy
+from .options import Json, Logs, protect_input
+from .terminal import complain, harmless, print_lines, print_table, showing_progress
+
+_SEQUENCES_SHOWN = 5
+_MODES = ("match", "hp", "exact")
+ModeName = StrEnum("ModeName", ["match", "hp", "exact"])
+
+
+def _save(folder: Path, texts: dict[str, str]) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot be made a folder: {error.strerror}", folder) from None
+    for name, text in texts.items():
+        with files.output(folder / name) as write:
+            write(text.encode(errors="surrogateescape"))
+    if others := [path.name for path in template_files.find([folder]) if path.name not in texts]:
+        complain("warning", [f"{folder} also has these, which were not changed: {', '.join(others)}"])
+
+
+def _print_threads(threads: list[ThreadReport]) -> None:
+    def first_few(items: list[str]) -> str:
+        return " ".join(items[:_SEQUENCES_SHOWN] + ["..."] * (len(items) > _SEQUENCES_SHOWN))
+
+    print_table(
+        ["thread", "lengths", "probabilities", "sequences", "iterations", "start-up events", "settled"],
+        (
+            [
+                thread.thread,
+                first_few([str(length) for length in thread.lengths]),
+                first_few([f"{share:.3f}" for share in thread.probabilities]),
+                len(thread.lengths),
+                thread.iterations,
+                thread.startup_events,
+                "no" if thread.new_sequences_at_end else "yes",
+            ]
+            for thread in threads
+        ),
+        left=3,
+    )
+    print("\nPredicted: how much smaller the log will be, and bytes of kernel memory.")
+    print_table(
+        ["thread", "template", "steps", "events", *_MODES, "template bytes", "thread bytes"],
+        (
+            [
+                *(thread.thread, thread.template or "none", thread.steps, thread.events),
+                *(f"{thread.predicted.reduction(mode):.1%}" for mode in _MODES),
+                *(thread.template_bytes, thread.thread_bytes),
+            ]
+            for thread in threads
+        ),
+        left=2,
+    )
+
+
+def _revise(logs: list[Path], folder: Path, timing_only: bool, policy: Policy, out: Path | None) -> None:
+    templates = template_files.read_set([folder])
+    with showing_progress("reading") as progress:
+        log = Log(logs, progress, templates.values())
+        reviser = update.retime if timing_only else update.fold_deviations
+        revisions = update.revise(log, templates, reviser, policy)
+    complain("warning", log.warnings())
+    for revision in revisions:
+        complain(harmless(str(revision.path)), revision.remarks)
+        if diff := revision.diff():
+            if sys.stdout.isatty():
+                print_lines(diff)
+            else:
+                sys.stdout.buffer.write(diff.encode(errors="surrogateescape"))
+    if out:
+        _save(out, {revision.path.name: revision.after for revision in revisions})
+
+
+def profile(
+    logs: Logs,
+    output: Annotated[
+        Path | None, typer.Option("-o", "--output", metavar="DIR", help="Write the templates here.")
+    ] = None,
+    budget: Annotated[
+        int | None,
+        typer.Option(metavar="BYTES", min=1, help="Kernel memory for all the templates together."),
+    ] = None,
+    boundary: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SYSCALL", help="Also end an iteration at this call. Repeatable."),
+    ] = None,
+    timing: Annotated[
+        Method, typer.Option(case_sensitive=False, help="How observed times become bounds.")
+    ] = Policy.method,
+    margin: Annotated[
+        float, typer.Option(min=0, max=1000, help="For extremes: the share to add on each side.")
+    ] = Policy.margin,
+    sigmas: Annotated[
+        float, typer.Option(min=0, max=1000, help="For sigma: standard deviations on each side.")
+    ] = Policy.sigmas,
+    quantile: Annotated[
+        float, typer.Option(min=0.5, max=1, help="For quantile: the share within each bound.")
+    ] = Policy.quantile,
+    update_from: Annotated[
+        Path | None,
+        typer.Option(
+            "--update",
+            metavar="DIR",
+            help="Print the diff that makes these templates accept the logs' deviations.",
+        ),
+    ] = None,
+    retime: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Print the diff that gives these templates the logs' timing."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Learn templates. Without -o, only report what they would be."""
+    if any(value != value for value in (margin, sigmas, quantile)):
+        raise InputError("--margin, --sigmas and --quantile take numbers")
+    policy = Policy(timing, margin, sigmas, quantile)
+    if existing := update_from or retime:
+        if (update_from and retime) or budget or boundary or as_json:
+            raise InputError("--update and --retime go with neither each other, --budget, --boundary nor --json")
+        _revise(logs, existing, bool(retime), policy, output)
+        return
+
+    names = list(dict.fromkeys(n.lower() for item in boundary or [] for n in item.split(",")))
+    with showing_progress("reading") as progress:
+        log = Log(logs, progress)
+        result = learn.profile(log, policy, budget, names)
+    if as_json:
+        print(json.dumps([asdict(thread) for thread in result.threads], indent=2))
+    elif result.threads:
+        _print_threads(result.threads)
+    complain("warning", log.warnings() + result.warnings)
+    if not result.templates:
+        within = f" within {budget:,} bytes" if budget else ""
+        raise InputError(f"no template could be learned{within}", log.source.names[0])
+    if output:
+        _save(output, {f"{name}.tpl": learned.text for name, learned in result.templates.items()})
+        print(f"Wrote {len(result.templates)} templates to {harmless(str(output))}", file=sys.stderr)
+
+
+def show(
+    templates: Annotated[list[Path], typer.Argument(metavar="TEMPLATE...", help="Files or folders.")],
+    svg: Annotated[
+        Path | None,
+        typer.Option("--svg", "-o", metavar="FILE", help="Draw them, with their timing histograms."),
+    ] = None,
+) -> None:
+    """Print templates as the kernel will understand them, or draw them."""
+    found = {path: template_files.read(path) for path in template_files.find(templates)}
+    if not svg:
+        texts = []
+        for compiled in found.values():
+            steps, memory = len(compiled.template.steps), compiled.native.memory()[0]
+            remark = f"hash {compiled.hash}, {steps} steps, {memory:,} bytes in the kernel"
+            texts.append(printer.text(compiled.template, remark))
+        print("\n".join(texts), end="")
+        return
+
+    if svg.is_file() and any(map(svg.samefile, found)):
+        raise InputError("it is one of the templates, and would be overwritten", svg)
+    texts = [template_files.read_text(path).decode("utf-8-sig", "replace") for path in found]
+    pairs = zip(found.values(), map(Histogram.find_all, texts), strict=True)
+    picture = draw.svg([(compiled.template, histograms) for compiled, histograms in pairs])
+    with files.output(svg) as write:
+        write(picture.encode())
+
+
+def reduce(
+    logs: Logs,
+    templates: Annotated[
+        list[Path], typer.Option("-t", "--templates", metavar="DIR", help="Files or folders.")
+    ],
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="OUT", help="May end in .gz or .zst, or be -.")
+    ],
+    mode: Annotated[ModeName, typer.Option(case_sensitive=False)] = ModeName.exact,
+    max_age: Annotated[
+        int, typer.Option(metavar="MS", min=_native.MIN_AGE_MS, max=_native.MAX_AGE_MS)
+    ] = _native.DEFAULT_AGE_MS,
+) -> None:
+    """Write what the kernel would have logged with these templates."""
+    loaded = template_files.read_set(templates).values()
+    with showing_progress("reducing") as progress:
+        log = Log(logs, progress)
+        protect_input(log, output)
+        with files.output(output) as write:
+            totals = reducer.reduce(log, loaded, Mode[mode.upper()], write, max_age)
+    complain("warning", log.warnings())
+    saved = 1 - totals.bytes_out / totals.bytes_in if totals.bytes_in else 0
+    print(f"{totals.bytes_in:,} bytes to {totals.bytes_out:,}: {saved:.2%} smaller", file=sys.stderr)

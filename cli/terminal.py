@@ -1,0 +1,62 @@
+"""Talks to the user. Whatever came from a log is made harmless on the way."""
+
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from time import monotonic
+
+from rich import box, progress
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from ..auditlog.source import Progress
+
+_QUIET_SECONDS = 5
+_UNLIMITED = 10_000
+
+
+def harmless(text: str) -> str:
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def print_lines(text: str) -> None:
+    for line in text.removesuffix("\n").split("\n"):
+        print("\t".join(map(harmless, line.removesuffix("\r").split("\t"))))
+
+
+def complain(kind: str, messages: Iterable[str]) -> None:
+    for message in messages:
+        print(f"ellipsis: {kind}: {harmless(message)}", file=sys.stderr)
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
+    """The first `left` columns are text, and the rest numbers."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+    for index, name in enumerate(columns):
+        table.add_column(name, justify="left" if index < left else "right", overflow="fold")
+    for row in rows:
+        cells = ("" if c is None else f"{c:,}" if isinstance(c, int) else str(c) for c in row)
+        table.add_row(*(Text(harmless(cell)) for cell in cells))
+    Console(width=None if sys.stdout.isatty() else _UNLIMITED).print(table)
+
+
+@contextmanager
+def showing_progress(what: str) -> Iterator[Progress]:
+    """A bar on a terminal. Elsewhere, a line now and then."""
+    if sys.stderr.isatty():
+        console = Console(stderr=True)
+        with progress.Progress(console=console, transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task(what, total=None)
+            yield lambda done, total: bar.update(task, completed=done, total=total)
+        return
+
+    told = monotonic()
+
+    def tell(done: int, total: int) -> None:
+        nonlocal told
+        if monotonic() - told > _QUIET_SECONDS:
+            told = monotonic()
+            print(f"{what}: {done / max(total, 1):.0%}", file=sys.stderr)
+
+    yield tell
