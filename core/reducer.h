@@ -52,10 +52,10 @@ struct ell_reducer {
 	struct ell_event anchor;	/* the latest of them */
 };
 
-/* How often to look: an eighth of max_age, and at least every 50 ms. */
+/* How often to look: a sixteenth of max_age, and at least every 25 ms. */
 static inline u64 ell_tick_ns(u32 max_age_ms)
 {
-	return (max_age_ms < 400 ? max_age_ms : 400) * 1000000ULL / 8;
+	return (max_age_ms < 400 ? max_age_ms : 400) * 1000000ULL / 16;
 }
 
 /* What is this old must go. One tick is for looking, and one for being late. */

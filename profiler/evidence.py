@@ -13,16 +13,16 @@ from ..core.template import END
 from .collect import Recording, Shape
 from .iterations import Iterations
 from .signatures import RECEIVES, Role, roles
-from .timing import Samples
+from .timing import MIN_SAMPLES, Samples
 
 _MAX_SELECTIONS = 48
 """Of one syscall. With more, they would not fit among one step's successors."""
 _MAX_PEERS = 8
 _FULL_SHARE = 0.01
-# Start-up lasts until a thread's last use of a step, or of a transition, that it never uses again
-# after this share of its working iterations.
-_STARTUP_STEPS = 0.10
-_STARTUP_TRANSITIONS = 0.02
+_EARLY = 0.1
+"""Of a thread's working iterations. What it does only this early may belong to start-up."""
+_QUIET, _QUIET_SHARE = 32, 0.01
+"""Start-up is over once this many iterations, and this share of all, have had nothing of it."""
 
 Edge = tuple[int, int]
 
@@ -103,21 +103,27 @@ class Evidence:
         self.full = self._find_full_steps()
         self.sequences = self._weigh(usable)
 
+    def _startup_length(self, sequences: "pd.Series[int]") -> int:
+        """How many of a thread's working iterations go by before it does only what it goes on doing."""
+        early = int(_EARLY * len(sequences))
+        lasting = {edge for n in sequences.iloc[early:].unique() for edge in self._edges(n)}
+        passing = [n for n in sequences.iloc[:early].unique() if not self._edges(n) <= lasting]
+        length = 0
+        for rank in np.flatnonzero(sequences.iloc[:early].isin(passing)).tolist():
+            if rank - length > max(_QUIET, _QUIET_SHARE * len(sequences)):
+                break
+            length = rank + 1
+        return length
+
+    def _edges(self, sequence: int) -> set[Edge]:
+        return set(pairwise((END, *self._paths[sequence], END)))
+
     def _find_startup(self) -> "pd.Series[bool]":
-        startup = pd.Series(False, index=self.table.index)
+        startup = ~self.table["whole"] & ~self.table["thread"].duplicated()
         for _, rows in self.table.groupby("thread"):
-            ends = rows.index[0] - int(rows["whole"].iloc[0])
-            working = rows[(rows["work"] > 0) & rows["whole"]].reset_index()
-            last_use: dict[int | Edge, int] = {}
-            for rank, sequence in working["sequence"].drop_duplicates(keep="last").items():
-                assert isinstance(rank, int)
-                path = self._paths[sequence]
-                last_use |= dict.fromkeys([*path, *pairwise((END, *path, END))], rank)
-            for used, rank in last_use.items():
-                share = _STARTUP_STEPS if isinstance(used, int) else _STARTUP_TRANSITIONS
-                if rank + 1 <= share * len(working):
-                    ends = max(ends, working["index"].iloc[rank])
-            startup.loc[rows.index[0] : ends] = True
+            working = rows["sequence"][(rows["work"] > 0) & rows["whole"]]
+            if length := self._startup_length(working):
+                startup.loc[rows.index[0] : working.index[length - 1]] = True
         return startup
 
     def _find_full_steps(self) -> set[int]:
@@ -148,9 +154,21 @@ class Evidence:
 
     def times(self, chosen: list[int] | None = None) -> tuple[Samples, Samples]:
         """Durations and periods, of the iterations of some sequences or of all."""
-        rows = self.table[self.table["steady"]]
+        rows = self.table[self.table["steady"] & (self.table["work"] > 0)]
+        threads = rows.groupby("thread")["thread"]
+        early = threads.cumcount() < _EARLY * threads.transform("size")
+        durations = rows["duration"]
+        if chosen is not None:
+            durations = durations.where(rows["sequence"].isin(chosen))
         # The first period reaches back into start-up.
-        first = rows[rows["work"] > 0].drop_duplicates("thread").index
-        periods = rows["period"].drop(first)
-        durations = rows["duration"] if chosen is None else rows["duration"][rows["sequence"].isin(chosen)]
-        return durations.dropna().to_numpy(), periods.dropna().to_numpy()
+        periods = rows["period"].where(threads.cumcount() > 0)
+        return _without_hiccups(durations, early), _without_hiccups(periods, early)
+
+
+def _without_hiccups(times: "pd.Series[float]", early: "pd.Series[bool]") -> Samples:
+    """A time that is extreme only while the program starts is left out, unless it keeps recurring."""
+    first, later = np.sort(times[early].dropna()), times[~early].dropna().to_numpy()
+    if len(later) < MIN_SAMPLES:
+        return np.r_[first, later]
+    recurring = np.r_[first[MIN_SAMPLES:-MIN_SAMPLES], later]
+    return np.r_[first[(first >= recurring.min()) & (first <= recurring.max())], later]

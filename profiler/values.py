@@ -49,7 +49,9 @@ def allowed(role: Role, seen: Mapping[int, int]) -> Choices:
 
 
 def _settled(seen: Mapping[int, int]) -> bool:
-    return len(seen) <= _FEW and sum(seen.values()) >= ENOUGH and min(seen.values()) >= _RECURS
+    # A value that has been seen to vary needs far more evidence than one that has not.
+    needed = ENOUGH * len(seen) ** 2
+    return len(seen) <= _FEW and sum(seen.values()) >= needed and min(seen.values()) >= _RECURS
 
 
 def occurrences(least: int, most: int, iterations: int) -> tuple[int, int]:

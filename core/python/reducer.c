@@ -15,7 +15,7 @@ struct reducer_object {
 	struct ell_reducer *reducer;
 	struct log_object *log;
 	PyObject *table;
-	u64 hold;	/* ns */
+	u64 hold;	/* ns that the worker takes, on average, to find a thing due */
 };
 
 /* The core cannot pass on an exception, so callers check for one afterwards. */
@@ -123,7 +123,7 @@ static PyObject *reducer_new(PyTypeObject *type, PyObject *args, PyObject *keywo
 		return NULL;
 	self->log = (struct log_object *)Py_NewRef(log);
 	self->table = Py_NewRef(table);
-	self->hold = ell_hold_ns(max_age_ms);
+	self->hold = ell_hold_ns(max_age_ms) + ell_tick_ns(max_age_ms) / 2;
 	self->reducer = ell_reducer_create(table->tpl, bind, &log->log);
 	if (!self->reducer) {
 		Py_DECREF(self);

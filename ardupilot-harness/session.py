@@ -1,0 +1,67 @@
+"""One boot of the guest, in which workloads run one after another and each leaves its own log."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..vm import qemu
+from ..vm.cache import CHECKOUT
+
+STAND_IN = "/opt/harness/stand-in"
+STAND_IN_32 = "/opt/harness32/stand-in"
+OVERRIDE = "/opt/harness/pwm-override"
+
+
+class GuestError(Exception):
+    """The guest's script failed."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """It leaves NAME.log, and in NAME.out what its command and then 'auditctl -s' printed."""
+
+    name: str
+    command: str
+    mode: str
+    rules: str = "paper"
+    """A file in templates/, or else a path in the guest."""
+    templates: str | None = None
+    """A file or folder in the shared folder."""
+    shadow: bool = False
+
+    def script(self, arch: str) -> str:
+        rules = {"paper": f"paper-{arch}.rules", "all": "all.rules"}.get(self.rules, self.rules)
+        load = f" --ellipsis-load {self.templates}" if self.templates else ""
+        return f"""
+echo "{self.name}"
+auditctl --ellipsis-unload all{load}
+auditctl --ellipsis-shadow {self.shadow:d} --ellipsis-mode {self.mode}
+auditctl -R {rules}
+({self.command}
+) >/tmp/out
+auditctl -D >/dev/null
+auditctl -s >>/tmp/out
+take-log {self.name}.log
+cp /tmp/out {self.name}.out
+"""
+
+
+def run(
+    machine: qemu.Machine, folder: Path, trials: list[Trial], prologue: str = "", echo: bool = False
+) -> None:
+    """`folder` is shared with the guest, and is the scripts' working directory there."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for rules in CHECKOUT.glob("templates/*.rules"):
+        shutil.copy(rules, folder)
+    script = folder / "run.sh"
+    opening = f"set -e\n{STAND_IN} 0\n{prologue}\ntake-log /dev/null\n"
+    script.write_text(opening + "".join(trial.script(machine.arch.name) for trial in trials))
+    outcome = qemu.run(machine, script, echo=echo)
+    if outcome.status:
+        raise GuestError(f"{script} failed with status {outcome.status}:\n{outcome.console[-4000:]}")
+
+
+def audit_status(folder: Path, trial: str) -> dict[str, int]:
+    """The kernel's own counters at the end of a trial. They run on from one trial to the next."""
+    pairs = (line.split() for line in (folder / f"{trial}.out").read_text().splitlines())
+    return {pair[0]: int(pair[1]) for pair in pairs if len(pair) == 2 and pair[1].isdigit()}
