@@ -47,7 +47,7 @@ cp /tmp/out {self.name}.out
 
 
 def run(
-    machine: qemu.Machine, folder: Path, trials: list[Trial], prologue: str = "", echo: bool = False
+    machine: qemu.Machine, folder: Path, trials: list[Trial], prologue: str = "", epilogue: str = ""
 ) -> None:
     """`folder` is shared with the guest, and is the scripts' working directory there."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -55,8 +55,9 @@ def run(
         shutil.copy(rules, folder)
     script = folder / "run.sh"
     opening = f"set -e\n{STAND_IN} 0\n{prologue}\ntake-log /dev/null\n"
-    script.write_text(opening + "".join(trial.script(machine.arch.name) for trial in trials))
-    outcome = qemu.run(machine, script, echo=echo)
+    middle = "".join(trial.script(machine.arch.name) for trial in trials)
+    script.write_text(f"{opening}{middle}{epilogue}\n")
+    outcome = qemu.run(machine, script)
     if outcome.status:
         raise GuestError(f"{script} failed with status {outcome.status}:\n{outcome.console[-4000:]}")
 

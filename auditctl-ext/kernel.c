@@ -13,8 +13,10 @@
 /* The payload of the latest reply. */
 static union {
 	struct ell_reply reply;
+	struct audit_status audit;
 	u8 bytes[ELL_REPLY_SIZE];
 } answer;
+static u32 seq;
 
 static int audit_socket(void)
 {
@@ -30,8 +32,8 @@ static int audit_socket(void)
 	return fd;
 }
 
-/* An error comes back as NLMSG_ERROR, and success as a reply. */
-static int receive(u32 seq)
+/* Return 0 for a reply, 1 for the end of a list, or a negative errno. */
+static int receive(void)
 {
 	static union {
 		struct nlmsghdr header;
@@ -46,9 +48,10 @@ static int receive(u32 seq)
 
 		if (size < 0 && errno != EINTR)
 			die("no answer from the kernel: %s", strerror(errno));
-		if (size < (ssize_t)NLMSG_LENGTH(sizeof(int)) || from.nl_pid ||
-		    message.header.nlmsg_seq != seq)
+		if (size < NLMSG_HDRLEN || from.nl_pid || message.header.nlmsg_seq != seq)
 			continue;
+		if (message.header.nlmsg_type == NLMSG_DONE)
+			return 1;
 		if (message.header.nlmsg_type == NLMSG_ERROR)
 			return ((struct nlmsgerr *)NLMSG_DATA(&message.header))->error;
 		memset(&answer, 0, sizeof(answer));
@@ -60,7 +63,6 @@ static int receive(u32 seq)
 static int exchange(u16 type, const void *head, size_t head_size, const void *data,
 		    size_t size)
 {
-	static u32 seq;
 	struct nlmsghdr header = {
 		.nlmsg_len = NLMSG_LENGTH(head_size + size),
 		.nlmsg_type = type,
@@ -76,7 +78,7 @@ static int exchange(u16 type, const void *head, size_t head_size, const void *da
 
 	if (sendmsg(audit_socket(), &message, 0) < 0)
 		die("cannot send to the kernel: %s", strerror(errno));
-	return receive(seq);
+	return receive();
 }
 
 static int ask(enum ell_command command, u32 value, const void *data, size_t size)
@@ -86,20 +88,32 @@ static int ask(enum ell_command command, u32 value, const void *data, size_t siz
 	return exchange(ELL_MESSAGE, &request, sizeof(request), data, size);
 }
 
+static const char *explain(int err)
+{
+	if (err == -EINVAL)
+		return "this kernel does not have the Ellipsis patch";
+	if (err == -EOPNOTSUPP)
+		return "the ellipsis module is not loaded";
+	if (err == -EPROTO)
+		return "the ellipsis module is older than this auditctl";
+	if (err == -EPERM || err == -ECONNREFUSED)
+		return "permission denied: this needs CAP_AUDIT_CONTROL, in the initial namespaces";
+	return NULL;
+}
+
+const char *kernel_obstacle(void)
+{
+	return explain(ask(ELL_GET_STATUS, 0, NULL, 0));
+}
+
 int kernel_change(enum ell_command command, u32 value, const void *data, size_t size)
 {
 	int err = ask(command, value, data, size);
 
-	if (err == -EINVAL)
-		die("this kernel does not have the Ellipsis patch");
-	if (err == -EOPNOTSUPP)
-		die("the ellipsis module is not loaded");
-	if (err == -EPROTO)
-		die("the ellipsis module is older than this auditctl");
-	if (err == -EPERM && !ask(ELL_GET_STATUS, 0, NULL, 0))
+	if (err == -EPERM && !kernel_obstacle())
 		die("the audit configuration is locked (auditctl -e 2) until the next boot");
-	if (err == -EPERM || err == -ECONNREFUSED)
-		die("permission denied: this needs CAP_AUDIT_CONTROL, in the initial namespaces");
+	if (explain(err))
+		die("%s", explain(err));
 	return err;
 }
 
@@ -167,4 +181,37 @@ struct ell_template_status *kernel_templates(size_t *count)
 struct ell_thread_status *kernel_threads(size_t *count)
 {
 	return get_all(ELL_GET_THREADS, sizeof(struct ell_thread_status), count);
+}
+
+bool kernel_audits_task(u32 tid)
+{
+	struct ell_task_status task;
+
+	if (kernel_change(ELL_GET_TASK, tid, NULL, 0))
+		return true;
+	memcpy(&task, answer.bytes + sizeof(answer.reply), sizeof(task));
+	return task.audited;
+}
+
+static void check_audit(int err)
+{
+	if (err < 0)
+		die("cannot read audit's settings: %s",
+		    err == -EPERM ? explain(err) : strerror(-err));
+}
+
+struct audit_status kernel_audit_status(void)
+{
+	check_audit(exchange(AUDIT_GET, NULL, 0, NULL, 0));
+	return answer.audit;
+}
+
+void kernel_each_rule(void (*visit)(const struct audit_rule_data *rule, void *data),
+		      void *data)
+{
+	int result = exchange(AUDIT_LIST_RULES, NULL, 0, NULL, 0);
+
+	for (; !result; result = receive())
+		visit((const struct audit_rule_data *)answer.bytes, data);
+	check_audit(result);
 }

@@ -3,6 +3,8 @@
 #ifndef ELLIPSIS_AUDITCTL_KERNEL_H
 #define ELLIPSIS_AUDITCTL_KERNEL_H
 
+#include <linux/audit.h>
+
 #include "../core/abi.h"
 
 /*
@@ -11,7 +13,17 @@
  */
 int kernel_change(enum ell_command command, u32 value, const void *data, size_t size);
 
+/* Return why the module cannot be asked, or NULL if it can. */
+const char *kernel_obstacle(void);
+
 struct ell_status kernel_status(void);
+/* False for a thread that audit will never see. One that is gone counts as seen. */
+bool kernel_audits_task(u32 tid);
+
+/* Audit's own settings, and its rules. */
+struct audit_status kernel_audit_status(void);
+void kernel_each_rule(void (*visit)(const struct audit_rule_data *rule, void *data),
+		      void *data);
 
 /* These return an array to free(). */
 struct ell_template_status *kernel_templates(size_t *count);

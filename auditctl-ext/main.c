@@ -6,6 +6,7 @@
 
 #include <strings.h>
 
+#include "doctor.h"
 #include "kernel.h"
 #include "load.h"
 #include "report.h"
@@ -90,6 +91,7 @@ static const struct option {
 	{ "max-age", "MS", "hold no event for longer",
 	  .read = read_max_age, .command = ELL_SET_MAX_AGE },
 	{ "flush", NULL, "log all that is held", .act = flush },
+	{ "doctor", NULL, "explain what is unbound, deviates, stalls or loses", .act = doctor },
 	{ "help", NULL, "show this", .act = help },
 };
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 
-#include "../core/syscalls.h"
 #include "kernel.h"
 #include "report.h"
+#include "tasks.h"
 #include "util.h"
 
 void report_templates(void)
@@ -14,13 +14,12 @@ void report_templates(void)
 		puts("No templates");
 	for (size_t i = 0; i < count; i++) {
 		const struct ell_template_status *tpl = &templates[i];
-		int abi = ell_abi_find(tpl->arch);
 
 		printf("name=%s hash=", tpl->name);
 		for (int j = 0; j < ELL_HASH_SIZE; j++)
 			printf("%02x", tpl->hash[j]);
 		printf(" arch=%s steps=%u bytes=%u thread=\"%s\" exe=\"%s\"\n",
-		       abi < 0 ? "unknown" : ell_abi_name(abi), tpl->steps, tpl->bytes,
+		       arch_name(tpl->arch), tpl->steps, tpl->bytes,
 		       printable(tpl->comm), printable(tpl->exe));
 	}
 	free(templates);
@@ -42,6 +41,22 @@ static void report_thread(const struct ell_thread_status *thread)
 	putchar('\n');
 }
 
+/* Such a thread has a template, but can never be bound. */
+static void report_unaudited(void)
+{
+	size_t template_count, task_count;
+	struct ell_template_status *templates = kernel_templates(&template_count);
+	struct task *tasks = tasks_like(templates, template_count, &task_count);
+
+	for (const struct task *task = tasks; task < tasks + task_count; task++)
+		for (size_t i = 0; i < template_count; i++)
+			if (task_has(task, &templates[i]) && !kernel_audits_task(task->tid))
+				printf("unaudited tid=%u pid=%u thread=\"%s\" template=%s\n", task->tid,
+				       task->pid, printable(task->comm), templates[i].name);
+	free(tasks);
+	free(templates);
+}
+
 void report_status(void)
 {
 	struct ell_status status = kernel_status();
@@ -55,4 +70,5 @@ void report_status(void)
 	for (size_t i = 0; i < count; i++)
 		report_thread(&threads[i]);
 	free(threads);
+	report_unaudited();
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include "../core/syscalls.h"
 #include "util.h"
 
 void die(const char *format, ...)
@@ -41,4 +42,22 @@ const char *printable(const char *text)
 	}
 	out[len] = '\0';
 	return out;
+}
+
+size_t read_start(const char *path, void *data, size_t size)
+{
+	FILE *file = fopen(path, "re");
+
+	if (!file)
+		return 0;
+	size = fread(data, 1, size, file);
+	fclose(file);
+	return size;
+}
+
+const char *arch_name(u32 arch)
+{
+	int abi = ell_abi_find(arch);
+
+	return abi < 0 ? "unknown" : ell_abi_name(abi);
 }

@@ -10,4 +10,9 @@ void *must_realloc(void *old, size_t size);
 /* Text that others chose, made safe for a terminal. Valid for four calls. */
 const char *printable(const char *text);
 
+/* Return how much was read, which is 0 after any error. */
+size_t read_start(const char *path, void *data, size_t size);
+
+const char *arch_name(u32 arch);
+
 #endif

@@ -30,6 +30,7 @@ enum ell_command {
 	ELL_SET_SHADOW,		/* value */
 	ELL_SET_MAX_AGE,	/* value, in milliseconds */
 	ELL_FLUSH,
+	ELL_GET_TASK,		/* value: a thread id */
 };
 
 enum ell_mode {
@@ -113,6 +114,10 @@ struct ell_thread_status {
 	__u64 lost;		/* events */
 	__u64 deviations[ELL_REASON_SLOTS];
 	char last_deviation[256];	/* its fields, as in the log */
+};
+
+struct ell_task_status {
+	__u32 audited;		/* it has an audit context, which it gets only at birth */
 };
 
 const char *ell_mode_name(unsigned int mode);

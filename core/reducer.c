@@ -118,7 +118,8 @@ static void deviate(struct ell_reducer *r, struct ell_deviation deviation, u64 a
 		return;
 	close_run(r);
 	r->tally.deviations[deviation.reason]++;
-	r->tally.last = deviation;
+	if (deviation.reason < ELL_WHY_FLUSH)
+		r->tally.last = deviation;
 	ell_record_deviation(r->log, &r->who, r->wall, r->iteration.first, at,
 			     &deviation);
 	while ((event = next_waiting(r, &offset)))

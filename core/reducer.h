@@ -21,7 +21,7 @@ struct ell_tally {
 	u64 matches;		/* iterations */
 	u64 lost;		/* events */
 	u64 deviations[ELL_REASONS];
-	struct ell_deviation last;
+	struct ell_deviation last;	/* of those that the thread caused */
 };
 
 struct ell_reducer {

@@ -4,6 +4,7 @@
  */
 
 #include <linux/audit.h>
+#include <linux/pid.h>
 
 #include "control.h"
 #include "log.h"
@@ -99,6 +100,19 @@ static void get_threads(struct ell_reply *reply, u32 after)
 	}
 }
 
+static int get_task(struct ell_reply *reply, pid_t tid)
+{
+	struct ell_task_status *item = add_item(reply, sizeof(*item));
+	struct task_struct *task;
+
+	guard(rcu)();
+	task = pid_task(find_vpid(tid), PIDTYPE_PID);
+	if (!task)
+		return -ESRCH;
+	item->audited = !!READ_ONCE(task->audit_context);
+	return 0;
+}
+
 static int unload(const char *data, size_t len)
 {
 	char name[ELL_NAME_SIZE] = "";
@@ -178,6 +192,8 @@ static int handle(const struct ell_request *request, size_t len,
 		ell_worker_serve(false);
 		get_threads(reply, request->value);
 		return 0;
+	case ELL_GET_TASK:
+		return get_task(reply, request->value);
 	case ELL_FLUSH:
 		ell_worker_flush();
 		return 0;

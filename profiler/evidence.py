@@ -103,9 +103,9 @@ class Evidence:
         self.full = self._find_full_steps()
         self.sequences = self._weigh(usable)
 
-    def _startup_length(self, sequences: "pd.Series[int]") -> int:
+    def _startup_length(self, sequences: "pd.Series[int]", most: int) -> int:
         """How many of a thread's working iterations go by before it does only what it goes on doing."""
-        early = int(_EARLY * len(sequences))
+        early = min(most, int(_EARLY * len(sequences)))
         lasting = {edge for n in sequences.iloc[early:].unique() for edge in self._edges(n)}
         passing = [n for n in sequences.iloc[:early].unique() if not self._edges(n) <= lasting]
         length = 0
@@ -122,7 +122,9 @@ class Evidence:
         startup = ~self.table["whole"] & ~self.table["thread"].duplicated()
         for _, rows in self.table.groupby("thread"):
             working = rows["sequence"][(rows["work"] > 0) & rows["whole"]]
-            if length := self._startup_length(working):
+            halfway = rows["time"].iloc[0] // 2 + rows["time"].iloc[-1] // 2
+            first_half = int((rows["time"][working.index] < halfway).sum())
+            if length := self._startup_length(working, first_half):
                 startup.loc[rows.index[0] : working.index[length - 1]] = True
         return startup
 

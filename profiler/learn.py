@@ -66,6 +66,12 @@ def _obstacle(program: Program, boundaries: int) -> str | None:
     return None
 
 
+def _loops(evidence: Evidence) -> bool:
+    """A program that merely waits a few times is no loop."""
+    counts = [sequence.iterations for sequence in evidence.sequences.values() if sequence.saving]
+    return max(counts, default=0) >= ENOUGH // 2 or sum(counts) >= _WORTH_MENTIONING
+
+
 def _check_boundaries(names: Sequence[str]) -> None:
     if len(names) > _native.MAX_BOUNDARIES:
         raise InputError(f"at most {_native.MAX_BOUNDARIES} boundaries can be added")
@@ -115,17 +121,15 @@ def profile(
         elif counts[program][0] >= _WORTH_MENTIONING:
             result.warnings.append(f"{_title(program)} gets no template: {obstacle}")
 
-    learnable = {
-        name: evidence
-        for name, evidence in threads.items()
-        if sum(s.iterations for s in evidence.sequences.values() if s.saving) >= ENOUGH // 2
-    }
+    learnable = {name: evidence for name, evidence in threads.items() if _loops(evidence)}
     result.templates = select.choose(learnable, policy or Policy(), budget)
     for name, evidence in threads.items():
+        if name not in learnable and len(evidence.steps) < _WORTH_MENTIONING:
+            continue
         result.threads.append(report.describe(evidence, result.templates.get(name)))
         cautions = _cautions(result.threads[-1], evidence)
         if name not in result.templates:
-            cause = "it does not fit" if name in learnable else "too little of it can be reduced"
+            cause = "it does not fit" if name in learnable else "too little of it repeats, or can be reduced"
             cautions.append(f"it gets no template: {cause}")
         result.warnings += (f"{_title(evidence.recording.program)}: {c}" for c in cautions)
 

@@ -18,24 +18,29 @@ def _pack(root: Path, archive: Path) -> None:
     shutil.rmtree(root)
 
 
+def suite() -> str:
+    return platform.freedesktop_os_release().get("VERSION_CODENAME", "stable")
+
+
+def extract(debian_arch: str, root: Path) -> None:
+    # Packages are only unpacked: none of their scripts runs, in a chroot or out of one.
+    options = ["--mode=chrootless", "--skip=check/chrootless", "--variant=extract", "--format=dir"]
+    run(["mmdebstrap", *options, f"--arch={debian_arch}", f"--include={PACKAGES}", suite(), root])
+    for pattern in UNUSED:
+        for path in root.glob(pattern):
+            shutil.rmtree(path)
+    # Debian 13's packages leave these links to base-files.
+    for name in ("bin", "sbin", "lib", "lib64"):
+        if not (root / name).exists():
+            (root / name).symlink_to(f"usr/{name}")
+
+
 def _debian(arch: Architecture) -> Path:
-    suite = platform.freedesktop_os_release().get("VERSION_CODENAME", "stable")
+    def make(out: Path) -> None:
+        extract(arch.debian, out / "root")
+        _pack(out / "root", out / "cpio")
 
-    def extract(out: Path) -> None:
-        root = out / "root"
-        # Packages are only unpacked: none of their scripts runs, in a chroot or out of one.
-        options = ["--mode=chrootless", "--skip=check/chrootless", "--variant=extract"]
-        run(["mmdebstrap", *options, f"--arch={arch.debian}", f"--include={PACKAGES}", suite, root])
-        for pattern in UNUSED:
-            for path in root.glob(pattern):
-                shutil.rmtree(path)
-        # Debian 13's packages leave these links to base-files.
-        for name in ("bin", "sbin", "lib", "lib64"):
-            if not (root / name).exists():
-                (root / name).symlink_to(f"usr/{name}")
-        _pack(root, out / "cpio")
-
-    return cache.product(f"debian-{arch.name}", [suite, PACKAGES, *UNUSED], extract) / "cpio"
+    return cache.product(f"debian-{arch.name}", [suite(), PACKAGES, *UNUSED], make) / "cpio"
 
 
 def programs(folder: str, triplet: str) -> Path:

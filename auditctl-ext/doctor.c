@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "doctor.h"
+#include "kernel.h"
+#include "tasks.h"
+#include "util.h"
+
+#define SOUND_BACKLOG		8192
+/* A thread keeps deviating if it has done so this often, and in this share. */
+#define MANY_DEVIATIONS		5
+#define MANY_PERCENT		5
+
+enum level { NOTE, WARNING };
+
+static unsigned int warnings;
+
+static __printf(2, 3) void say(enum level level, const char *format, ...)
+{
+	va_list args;
+
+	warnings += level == WARNING;
+	fputs(level == WARNING ? "warning: " : "note: ", stdout);
+	va_start(args, format);
+	vprintf(format, args);
+	va_end(args);
+	putchar('\n');
+}
+
+static bool booted_with_audit(void)
+{
+	static char line[8192];
+	bool on = false;
+
+	read_start("/proc/cmdline", line, sizeof(line) - 1);
+	for (char *word = strtok(line, " \n"); word; word = strtok(NULL, " \n"))
+		if (!strncmp(word, "audit=", strlen("audit=")))
+			on = !strcmp(word, "audit=1") || !strcmp(word, "audit=on");
+	return on;
+}
+
+static void check_audit(void)
+{
+	struct audit_status audit = kernel_audit_status();
+
+	if (!audit.enabled)
+		say(WARNING, "auditing is disabled: run 'auditctl -e 1'");
+	if (!audit.pid)
+		say(WARNING, "auditd is not running, so records are dropped");
+	if (!booted_with_audit())
+		say(WARNING, "the kernel's command line lacks audit=1: a program that starts before auditd is never audited");
+	if (audit.backlog_wait_time)
+		say(WARNING, "backlog_wait_time is %u: on a full backlog, a thread that has no template sleeps, and may hold a lock that the control loop needs. Set '--backlog_wait_time 0'",
+		    audit.backlog_wait_time);
+	if (audit.backlog_limit && audit.backlog_limit < SOUND_BACKLOG)
+		say(WARNING, "the backlog holds only %u records, which one burst can fill. Set '-b %d' or more",
+		    audit.backlog_limit, SOUND_BACKLOG);
+	if (audit.rate_limit)
+		say(WARNING, "records past %u a second are dropped. Set '-r 0'", audit.rate_limit);
+	if (audit.failure == AUDIT_FAIL_PANIC)
+		say(WARNING, "one lost record will panic the kernel. Set '-f 1'");
+	if (audit.lost)
+		say(WARNING, "audit has lost %u records", audit.lost);
+}
+
+struct coverage {
+	bool wide, narrow;	/* some rule selects 64-bit calls, or 32-bit ones */
+	bool skips_tasks;
+};
+
+static void note_rule(const struct audit_rule_data *rule, void *data)
+{
+	u32 list = rule->flags & ~AUDIT_FILTER_PREPEND;
+	struct coverage *coverage = data;
+	bool wide = true, narrow = true;
+
+	if (list == AUDIT_FILTER_TASK && rule->action == AUDIT_NEVER)
+		coverage->skips_tasks = true;
+	if ((list != AUDIT_FILTER_EXIT && list != AUDIT_FILTER_TASK) || rule->action != AUDIT_ALWAYS)
+		return;
+	for (u32 i = 0; i < rule->field_count && i < AUDIT_MAX_FIELDS; i++) {
+		/* A watch on a file is no rule for a loop's calls. */
+		if (rule->fields[i] == AUDIT_WATCH || rule->fields[i] == AUDIT_DIR)
+			return;
+		if (rule->fields[i] == AUDIT_ARCH) {
+			wide = !!(rule->values[i] & __AUDIT_ARCH_64BIT) ==
+			       (rule->fieldflags[i] == AUDIT_EQUAL);
+			narrow = !wide;
+		}
+	}
+	coverage->wide |= wide;
+	coverage->narrow |= narrow;
+}
+
+static bool runs_32_bit_programs(void)
+{
+	struct utsname name;
+
+	return (!uname(&name) && name.machine[0] == 'a') ||
+	       !access("/proc/sys/abi/vsyscall32", F_OK);
+}
+
+static void check_rules(void)
+{
+	struct coverage coverage = { 0 };
+
+	kernel_each_rule(note_rule, &coverage);
+	if (!coverage.wide && !coverage.narrow)
+		say(WARNING, "no rule selects any syscall, so there are no events");
+	else if (!coverage.wide)
+		say(WARNING, "no rule selects the syscalls of 64-bit programs: add one with '-F arch=b64'");
+	else if (!coverage.narrow && runs_32_bit_programs())
+		say(WARNING, "no rule selects the syscalls of 32-bit programs, as ArduPilot's Navio2 build is: add one with '-F arch=b32'");
+	if (coverage.skips_tasks)
+		say(WARNING, "a 'never,task' rule is loaded: the programs that it matches are never audited");
+}
+
+static const char *remedy(enum ell_reason reason)
+{
+	switch (reason) {
+	case ELL_WHY_SLOW:
+	case ELL_WHY_FAST:
+	case ELL_WHY_EARLY:
+	case ELL_WHY_LATE:
+		return "if this timing is sound, learn it with 'ellipsis profile --retime'";
+	case ELL_WHY_RECORDS:
+		return "the call has records that cannot be held: mark its step 'full'";
+	case ELL_WHY_IDENTITY:
+		return "its credentials, parent or terminal keep changing, or it has over 7 rule keys";
+	case ELL_WHY_CLOCK:
+		return "the wall clock keeps being stepped";
+	case ELL_WHY_OVERFLOW:
+		return "its ring fills before the worker runs: raise the module's ring_kb or priority";
+	case ELL_WHY_AGE:
+		return "it blocks in mid-iteration: make that call a boundary, or raise max-age";
+	default:
+		return "if this is expected, and the rules are those that it was profiled with, fold it in with 'ellipsis profile --update'";
+	}
+}
+
+static void check_thread(const struct ell_thread_status *thread)
+{
+	int commonest = ELL_WHY_SYSCALL;
+	u64 deviations = 0;
+
+	for (int reason = ELL_WHY_SYSCALL; reason < ELL_WHY_FLUSH; reason++) {
+		deviations += thread->deviations[reason];
+		if (thread->deviations[reason] > thread->deviations[commonest])
+			commonest = reason;
+	}
+	if (deviations >= MANY_DEVIATIONS &&
+	    deviations * 100 >= MANY_PERCENT * (deviations + thread->matches))
+		say(WARNING, "thread %u (%s) deviates from %s in %llu of %llu iterations, mostly for '%s'\n  latest: %s\n  %s",
+		    thread->tid, printable(thread->comm), thread->template_name, deviations,
+		    deviations + thread->matches, ell_reason_name(commonest),
+		    thread->last_deviation, remedy(commonest));
+	else if (!thread->matches && thread->events > ELL_MAX_LENGTH)
+		say(WARNING, "thread %u (%s) has made %llu events without a boundary: name the call at which it waits with 'ellipsis profile --boundary'",
+		    thread->tid, printable(thread->comm), thread->events);
+	if (thread->lost)
+		say(WARNING, "thread %u (%s) has lost %llu events to a full backlog", thread->tid,
+		    printable(thread->comm), thread->lost);
+}
+
+static void explain_unbound(const struct task *task, const struct ell_template_status *templates,
+			    size_t count)
+{
+	const struct ell_template_status *closest = NULL;
+	char who[128];
+
+	snprintf(who, sizeof(who), "thread %u (%s) is unbound", task->tid, printable(task->comm));
+	for (const struct ell_template_status *tpl = templates; tpl < templates + count; tpl++) {
+		if (task_has(task, tpl)) {
+			closest = tpl;
+			break;
+		}
+		if (!strcmp(task->comm, tpl->comm) && (!closest || !strcmp(task->exe, tpl->exe)))
+			closest = tpl;
+	}
+
+	if (!closest)
+		say(NOTE, "%s: other threads of %s have templates, but none is for this name",
+		    who, printable(task->exe));
+	else if (strcmp(task->exe, closest->exe) != 0)
+		say(WARNING, "%s: it runs %s, but the template %s is for %s", who,
+		    printable(task->exe), closest->name, printable(closest->exe));
+	else if (task->arch != closest->arch)
+		say(WARNING, "%s: it is an %s program, but the template %s is for %s", who,
+		    arch_name(task->arch), closest->name, arch_name(closest->arch));
+	else if (!kernel_audits_task(task->tid))
+		say(WARNING, "%s: it has no audit context, having started before auditing was on or under a 'never,task' rule. Restart it",
+		    who);
+	else
+		say(NOTE, "%s: no rule has selected a call of it since its template was loaded", who);
+}
+
+static void check_threads(void)
+{
+	size_t template_count, thread_count, task_count;
+	struct ell_template_status *templates = kernel_templates(&template_count);
+	struct ell_thread_status *threads = kernel_threads(&thread_count);
+	struct task *tasks = tasks_like(templates, template_count, &task_count);
+
+	for (size_t i = 0; i < thread_count; i++)
+		check_thread(&threads[i]);
+	for (size_t i = 0; i < task_count; i++) {
+		size_t j = 0;
+
+		while (j < thread_count && threads[j].tid != tasks[i].tid)
+			j++;
+		if (j == thread_count)
+			explain_unbound(&tasks[i], templates, template_count);
+	}
+	for (size_t i = 0; i < template_count; i++) {
+		size_t j = 0;
+
+		while (j < task_count && strcmp(tasks[j].comm, templates[i].comm) != 0)
+			j++;
+		if (j == task_count)
+			say(NOTE, "the template %s has no thread: none named %s is running",
+			    templates[i].name, printable(templates[i].comm));
+	}
+	free(tasks);
+	free(threads);
+	free(templates);
+}
+
+static void check_module(void)
+{
+	struct ell_status status = kernel_status();
+
+	if (status.shadow)
+		say(WARNING, "shadow is on, so every event costs as much as under stock audit");
+	if (status.unbound_events)
+		say(WARNING, "%llu events found no room to bind their thread: at most %d are bound at once",
+		    status.unbound_events, ELL_MAX_THREADS);
+	if (status.mode < ELL_MATCH)
+		say(WARNING, "the mode is %s, so no thread is bound: run 'auditctl --ellipsis-mode exact'",
+		    ell_mode_name(status.mode));
+	else if (!status.templates)
+		say(WARNING, "no templates are loaded, so no thread is bound");
+	else
+		check_threads();
+}
+
+void doctor(void)
+{
+	const char *obstacle = kernel_obstacle();
+
+	check_audit();
+	check_rules();
+	if (obstacle)
+		say(WARNING, "%s", obstacle);
+	else
+		check_module();
+	if (warnings)
+		die("%u warning%s", warnings, warnings == 1 ? "" : "s");
+	puts("No problems found");
+}

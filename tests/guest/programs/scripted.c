@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A periodic real-time thread, named "loop", that makes the calls it is told to.
+ *
+ * Each argument is [N*]CALL[,CALL...]: N iterations, 10 ms apart, each of which
+ * sleeps and then makes the calls. A call is NAME[:A[:B]][xTIMES]; see act().
+ * Descriptors 3 to 6 are files, and 7 is a UDP socket.
+ */
+
+#include <arpa/inet.h>
+#include <err.h>
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <linux/futex.h>
+#include <poll.h>
+#include <sched.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define US		1000LL
+#define SECOND		1000000000LL
+#define SOCKET		7
+
+static int64_t due, period = 10000 * US, latest;
+static char buffer[4096];
+
+static int64_t now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec * SECOND + time.tv_nsec;
+}
+
+static struct timespec as_timespec(int64_t ns)
+{
+	return (struct timespec){ (time_t)(ns / SECOND), (long)(ns % SECOND) };
+}
+
+static void sleep_to_next(void)
+{
+	struct timespec time = as_timespec(due += period);
+
+	if (now() - due > latest)
+		latest = now() - due;
+	while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL))
+		;
+}
+
+static void send_to(long port)
+{
+	struct sockaddr_in peer = { AF_INET, htons(port), { htonl(INADDR_LOOPBACK) }, { 0 } };
+
+	sendto(SOCKET, buffer, 8, 0, (struct sockaddr *)&peer, sizeof(peer));
+}
+
+/* Waits at a call that is no boundary. */
+static void block(long ms)
+{
+	struct timespec timeout = as_timespec(ms * 1000 * US);
+	int word = 0;
+
+	syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, 0, ms ? &timeout : NULL);
+	due = now();
+}
+
+static void spin(long us)
+{
+	for (int64_t end = now() + us * US; now() < end;)
+		;
+}
+
+static void step_clock(long seconds)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_REALTIME, &time);
+	time.tv_sec += seconds;
+	clock_settime(CLOCK_REALTIME, &time);
+}
+
+static void fork_writer(long fd)
+{
+	if (!fork()) {
+		syscall(SYS_write, fd, buffer, 4);
+		_exit(0);
+	}
+	wait(NULL);
+}
+
+static void act(const char *name, long a, long b)
+{
+	struct stat status;
+
+	if (!strcmp(name, "w"))
+		syscall(SYS_write, a, buffer, b ? b : 4);
+	else if (!strcmp(name, "r"))
+		syscall(SYS_read, a, buffer, b ? b : 4);
+	else if (!strcmp(name, "fault"))
+		syscall(SYS_write, a, NULL, 4);
+	else if (!strcmp(name, "close"))
+		close((int)a);
+	else if (!strcmp(name, "open"))
+		open("/tmp/other", O_RDWR | O_CREAT, 0666);
+	else if (!strcmp(name, "stat"))
+		fstatat(AT_FDCWD, "/tmp", &status, 0);
+	else if (!strcmp(name, "send"))
+		send_to(a);
+	else if (!strcmp(name, "poll"))
+		poll(NULL, 0, (int)a);
+	else if (!strcmp(name, "spin"))
+		spin(a);
+	else if (!strcmp(name, "shift"))
+		due += a * US;
+	else if (!strcmp(name, "period"))
+		period = a * US;
+	else if (!strcmp(name, "block"))
+		block(a);
+	else if (!strcmp(name, "uid"))
+		syscall(SYS_setresuid, -1, a, -1);
+	else if (!strcmp(name, "rename"))
+		prctl(PR_SET_NAME, a ? "renamed" : "loop");
+	else if (!strcmp(name, "clock"))
+		step_clock(a);
+	else if (!strcmp(name, "fork"))
+		fork_writer(a);
+	else if (!strcmp(name, "dropcap"))
+		prctl(PR_CAPBSET_DROP, CAP_AUDIT_CONTROL);
+	else if (!strcmp(name, "sh"))
+		execl("/bin/sh", "sh", "-c", getenv("COMMAND"), NULL);
+	else if (!strcmp(name, "quit"))
+		_exit(0);
+	else
+		errx(2, "unknown call '%s'", name);
+}
+
+static void iterate(const char *calls)
+{
+	sleep_to_next();
+	while (*calls) {
+		size_t len = strspn(calls, "abcdefghijklmnopqrstuvw");
+		char name[16] = "", *at = (char *)calls + len;
+		long a = *at == ':' ? strtol(at + 1, &at, 10) : 0;
+		long b = *at == ':' ? strtol(at + 1, &at, 10) : 0;
+		long times = *at == 'x' ? strtol(at + 1, &at, 10) : 1;
+
+		memcpy(name, calls, len < sizeof(name) ? len : 0);
+		while (times--)
+			act(name, a, b);
+		calls = at + (*at == ',');
+	}
+}
+
+int main(int argc, char **argv)
+{
+	struct sched_param param = { .sched_priority = 10 };
+
+	for (int fd = 3; fd < SOCKET; fd++) {
+		char path[32];
+
+		snprintf(path, sizeof(path), "/tmp/file%d", fd);
+		close(fd);
+		if (open(path, O_RDWR | O_CREAT | O_TRUNC, 0666) != fd)
+			err(1, "%s", path);
+	}
+	close(SOCKET);
+	socket(AF_INET, SOCK_DGRAM, 0);
+	if (sched_setscheduler(0, SCHED_FIFO, &param))
+		err(1, "SCHED_FIFO");
+	prctl(PR_SET_NAME, "loop");
+
+	due = now();
+	for (int i = 1; i < argc; i++) {
+		char *calls;
+		long count = strtol(argv[i], &calls, 10);
+
+		if (*calls == '*')
+			calls++;
+		else
+			count = 1;
+		while (count--)
+			iterate(calls);
+	}
+	sleep_to_next();
+	prctl(PR_SET_NAME, "scripted");
+	printf("overrun_us %lld\n", (long long)(latest / US));
+	return 0;
+}

@@ -1,0 +1,51 @@
+"""Runs the ellipsis command as a user does, and stock audit's tools too."""
+
+import io
+import json
+import signal
+import subprocess
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from unittest import mock
+
+from ellipsis_audit.cli.main import main
+from ellipsis_audit.vm import stock as stock_tools
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+
+def ellipsis(*arguments, status=0):
+    """In this process, to save starting Python each time. Any exception but an exit fails."""
+    out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
+    argv = mock.patch.object(sys, "argv", ["ellipsis", *map(str, arguments)])
+    code = 0
+    with argv, mock.patch.object(signal, "signal"), redirect_stdout(out), redirect_stderr(err):
+        try:
+            main()
+        except SystemExit as stop:
+            code = stop.code or 0
+    result = Result(code, out.buffer.getvalue().decode(), err.buffer.getvalue().decode())
+    assert result.status == status, result
+    return result
+
+
+def summary(*logs):
+    return json.loads(ellipsis("summary", *logs, "--json").out)
+
+
+def events(*logs):
+    lines = ellipsis("reconstruct", *logs, "--format", "jsonl").out.splitlines()
+    return [json.loads(line) for line in lines]
+
+
+def stock(tool, *arguments):
+    command = [*stock_tools.command(tool), *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    assert result.returncode == 0, result.stderr
+    return result.stdout

@@ -1,0 +1,77 @@
+"""Shares one boot among the tests of a file."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from ellipsis_audit.harness import session
+from ellipsis_audit.vm import qemu, rootfs, targets
+
+SCRIPTED = "/tmp/scripted"
+CALLS = "read,write,openat,close,sendto,newfstatat,setresuid,execve,clone,exit_group"
+"""What "scripted.rules" selects. It leaves out the sleeps."""
+
+
+def machine(config, **changes):
+    arch = targets.ARCHITECTURES[config.getoption("arch")]
+    flavour = targets.FLAVOURS[config.getoption("flavour")]
+    return qemu.Machine(**{"arch": arch, "flavour": flavour, "icount": True, **changes})
+
+
+@dataclass
+class Guest:
+    machine: qemu.Machine
+    folder: Path
+
+    def __post_init__(self):
+        shutil.copytree(
+            rootfs.programs("tests/guest/programs", self.machine.arch.triplet), self.folder / "bin"
+        )
+        rule = f"-a always,exit -F arch=b64 -S {CALLS} -F exe={SCRIPTED} -k loop\n"
+        self.write("scripted.rules", rule)
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+
+    def template(self, body, name="loop", exe=SCRIPTED, thread="loop"):
+        arch = {"arm64": "aarch64"}.get(self.machine.arch.name, self.machine.arch.name)
+        head = f"ellipsis-template 1\nname {name}\nexe {exe}\nthread {thread}\narch {arch}\n"
+        return head + body + "\n"
+
+    def run(self, trials, prologue="", epilogue=""):
+        # "attempt NAME COMMAND..." keeps a command's output and status, whatever they are.
+        attempt = 'attempt() { n=$1; shift; s=0; "$@" >/tmp/said 2>&1 || s=$?\n'
+        attempt += 'echo "status $s" >>/tmp/said; cp /tmp/said $n.said; }\n'
+        prologue = f"{attempt}cp bin/* /tmp\n{prologue}"
+        session.run(self.machine, self.folder, trials, prologue, epilogue)
+        return self
+
+    def log(self, name):
+        return self.folder / f"{name}.log"
+
+    def out(self, name):
+        return (self.folder / f"{name}.out").read_text()
+
+    def audit(self, name):
+        return session.audit_status(self.folder, name)
+
+    def said(self, name):
+        """The status and the output of an attempt."""
+        output, _, status = (self.folder / f"{name}.said").read_text().rpartition("status ")
+        return int(status), output
+
+
+def trial(name, command, mode="exact", templates="loop.tpl", rules="scripted.rules", shadow=False):
+    return session.Trial(name, command, mode, rules, templates, shadow)
+
+
+def scripted(*iterations):
+    return " ".join([SCRIPTED, *(f"'{calls}'" for calls in iterations)])
+
+
+def threads(status):
+    """The bound threads in the output of --ellipsis-status."""
+    lines = (line for line in status.splitlines() if line.startswith("tid="))
+    return [dict(word.split("=", 1) for word in line.split()) for line in lines]
