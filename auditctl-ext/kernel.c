@@ -4,11 +4,14 @@
 #include <linux/netlink.h>
 #include <sys/socket.h>
 #include <sys/time.h>
+#include <unistd.h>
 
 #include "kernel.h"
 #include "util.h"
 
 #define TIMEOUT_S	30
+#define DELIVERY_POLLS	200
+#define POLL_US		10000
 
 /* The payload of the latest reply. */
 static union {
@@ -204,6 +207,40 @@ struct audit_status kernel_audit_status(void)
 {
 	check_audit(exchange(AUDIT_GET, NULL, 0, NULL, 0));
 	return answer.audit;
+}
+
+/* The columns of /proc/net/netlink begin: sk, protocol, port, groups, unread bytes. */
+static bool has_unread(u32 port)
+{
+	FILE *file = fopen("/proc/net/netlink", "re");
+	bool unread = false;
+	char line[256];
+
+	while (file && fgets(line, sizeof(line), file)) {
+		char *at = line + strcspn(line, " ");
+		bool audit = strtoul(at, &at, 10) == NETLINK_AUDIT;
+
+		if (audit && strtoul(at, &at, 10) == port) {
+			strtoul(at, &at, 16);
+			unread |= strtoul(at, &at, 10) > 0;
+		}
+	}
+	if (file)
+		fclose(file);
+	return unread;
+}
+
+/* auditd throws away whatever it has not read by the time that it is told to stop. */
+void kernel_await_delivery(void)
+{
+	for (int i = 0; i < DELIVERY_POLLS; i++) {
+		struct audit_status audit;
+
+		usleep(POLL_US);
+		audit = kernel_audit_status();
+		if (!audit.pid || (!audit.backlog && !has_unread(audit.pid)))
+			return;
+	}
 }
 
 void kernel_each_rule(void (*visit)(const struct audit_rule_data *rule, void *data),

@@ -40,6 +40,7 @@ static void unload(const char *name)
 static void flush(void)
 {
 	change(ELL_FLUSH, 0);
+	kernel_await_delivery();
 }
 
 static u32 read_mode(const char *text)
@@ -90,7 +91,7 @@ static const struct option {
 	  .read = read_shadow, .command = ELL_SET_SHADOW },
 	{ "max-age", "MS", "hold no event for longer",
 	  .read = read_max_age, .command = ELL_SET_MAX_AGE },
-	{ "flush", NULL, "log all that is held", .act = flush },
+	{ "flush", NULL, "log all that is held, and wait for auditd to take it", .act = flush },
 	{ "doctor", NULL, "explain what is unbound, deviates, stalls or loses", .act = doctor },
 	{ "help", NULL, "show this", .act = help },
 };

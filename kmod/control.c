@@ -229,10 +229,3 @@ int ell_control_request(const void *data, size_t len, void *out, bool locked)
 	ell_log_unlock();
 	return err ?: sizeof(*reply) + reply->count * reply->size;
 }
-
-void ell_control_flush(void)
-{
-	ell_log_lock();
-	ell_worker_flush();
-	ell_log_unlock();
-}

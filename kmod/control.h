@@ -5,6 +5,5 @@
 #include <linux/types.h>
 
 int ell_control_request(const void *request, size_t len, void *reply, bool locked);
-void ell_control_flush(void);
 
 #endif

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include <linux/delay.h>
 #include <linux/module.h>
 #include <linux/reboot.h>
 
@@ -23,12 +24,21 @@ static const struct audit_reducer_ops ops = {
 	.append = ell_hook_append,
 	.free = ell_hook_free,
 	.control = ell_control_request,
-	.flush = ell_control_flush,
 };
+
+/* For an auditd that is still running to write what a last flush gives it. */
+#define FAREWELL_MS	200
 
 static int on_reboot(struct notifier_block *block, unsigned long action, void *data)
 {
-	ell_control_flush();
+	bool in_use;
+
+	ell_log_lock();
+	ell_worker_flush();
+	in_use = !list_empty(&ell_threads);
+	ell_log_unlock();
+	if (in_use)
+		msleep(FAREWELL_MS);
 	return NOTIFY_DONE;
 }
 

@@ -88,7 +88,7 @@ def guest(request, tmp_path_factory):
     refusals = "\n".join(
         f"export COMMAND='auditctl --ellipsis-{change}'\n"
         f"attempt root{index} {scripted('dropcap,sh')}\n"
-        f'attempt user{index} su nobody -c "/usr/local/sbin/$COMMAND"'
+        f"attempt user{index} {scripted('user:65534,sh')}"
         for index, change in enumerate(CHANGES)
     ).replace("good.tpl", "/tmp/good.tpl")
     locked = "\n".join(f"attempt locked{i} auditctl --ellipsis-{c}" for i, c in enumerate(CHANGES))

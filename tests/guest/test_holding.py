@@ -23,7 +23,7 @@ TRIGGERS = {
     "replace": "auditctl --ellipsis-load other.tpl",
     "unload": "auditctl --ellipsis-unload loop",
     "rmmod": "rmmod ellipsis",
-    "auditd-stops": "kill -TERM $(pidof auditd)",
+    "flush-and-stop": "auditctl --ellipsis-flush; kill -TERM $(pidof auditd)",
 }
 RESTORE = "[ -d /sys/module/ellipsis ] || insmod /ellipsis.ko; pidof auditd >/dev/null || auditd"
 
@@ -70,7 +70,11 @@ def guest(request, tmp_path_factory):
             trial("rename", scripted(f"10*{USUAL}", "w:3,rename:1,w:4,rename:0", f"10*{USUAL}")),
             trial("moved", f"{moved}; mv /tmp/moved {SCRIPTED}", rules="paper", shadow=True),
             trial("burst", scripted("5*w:3", "w:3x3000", "period:400000", "5*w:3"), templates="burst.tpl"),
-        ]
+        ],
+        epilogue=f"""
+            kill $(pidof auditd); sleep 1; auditd -f >power-off.log 2>/dev/null & sleep 1
+            auditctl --ellipsis-load loop.tpl --ellipsis-max-age 60000; auditctl -R scripted.rules
+            {BLOCKED}; sleep 1; echo 0 >/vm/status; poweroff -f""",
     )
 
 
@@ -105,6 +109,10 @@ def test_the_end_of_a_thread_carries_its_counter(guest, name):
     [last] = raw.notes(log, "thread", op="unbind")
     assert int(last["settled"]) == thread["events"] == 32 + (name == "exit")
     assert thread["reduced_events"] >= 26
+
+
+def test_powering_off_flushes(guest):
+    assert descriptors(guest.log("power-off")) == [*WHOLE, 3, 4]
 
 
 def test_a_missing_tail_shows(guest, tmp_path):

@@ -126,6 +126,8 @@ static void act(const char *name, long a, long b)
 		block(a);
 	else if (!strcmp(name, "uid"))
 		syscall(SYS_setresuid, -1, a, -1);
+	else if (!strcmp(name, "user"))
+		syscall(SYS_setresuid, a, a, a);
 	else if (!strcmp(name, "rename"))
 		prctl(PR_SET_NAME, a ? "renamed" : "loop");
 	else if (!strcmp(name, "clock"))
