@@ -113,7 +113,9 @@ def _change(table: _Table, call: Call, target: str | None) -> None:
 
     if name in _OPEN_FLAGS:
         flags = _OPEN_FLAGS[name]
-        put(result, name == "creat" or not (flags is None or (call.values[flags] or 0) & _O_CLOEXEC))
+        put(
+            result, name == "creat" or not (flags is None or (call.values[flags] or 0) & _O_CLOEXEC)
+        )
     elif name in ("dup", "dup2", "dup3") or command in (_F_DUPFD, _F_DUPFD_CLOEXEC):
         put(result, not (command == _F_DUPFD_CLOEXEC or (name == "dup3" and call.values[2])))
     elif command == _F_SETFD and (known := table.get(call.descriptor(0))):

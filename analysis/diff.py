@@ -56,7 +56,9 @@ class _Side:
         events = events.take(events["bind"] != 0 if self._numbered else ~events.has(Flag.NOTE))
         self.read += len(events)
         binding = events["boot"].astype(np.int64) << 32 | events["bind"]
-        for thread, which in groups(binding if self._numbered else self.log.strings.threads(events)):
+        for thread, which in groups(
+            binding if self._numbered else self.log.strings.threads(events)
+        ):
             part = events.take(which)
             places = part["seq"] if self._numbered else self._counts[thread] + np.arange(len(part))
             self._counts[thread] += len(part)

@@ -18,6 +18,10 @@ from . import addresses
 from .descriptors import Call, Descriptors
 
 _SLICE = 20_000
+_COLUMNS = (
+    *("flags", "time", "latest", "boot", "serial", "tid", "bind", "seq", "task", "key", "node"),
+    *("arch", "nr", "value", "known", "step", "address"),
+)
 _TYPE = re.compile(rb"(?:node=\S+ )?type=(\S*)")
 
 
@@ -93,9 +97,7 @@ class _Describer:
         return self._reasons.get((boot, bind))
 
     def describe(self, events: Events) -> Iterator[dict[str, object]]:
-        names = "flags time latest boot serial tid bind seq task key node".split()
-        names += "arch nr value known step address".split()
-        for text, *row in zip(events.texts, *(events[n].tolist() for n in names), strict=True):
+        for text, *row in zip(events.texts, *(events[n].tolist() for n in _COLUMNS), strict=True):
             flags, time, latest, boot, serial, tid, bind, seq, task, key, node = row[:11]
             arch, nr, value, known, step, address = row[11:]
             value[EXIT] = signed(value[EXIT])

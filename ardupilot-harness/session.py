@@ -59,7 +59,9 @@ def run(
     script.write_text(f"{opening}{middle}{epilogue}\n")
     outcome = qemu.run(machine, script)
     if outcome.status:
-        raise GuestError(f"{script} failed with status {outcome.status}:\n{outcome.console[-4000:]}")
+        raise GuestError(
+            f"{script} failed with status {outcome.status}:\n{outcome.console[-4000:]}"
+        )
 
 
 def audit_status(folder: Path, trial: str) -> dict[str, int]:

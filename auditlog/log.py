@@ -90,7 +90,9 @@ class Log:
             yield batch
         if not found and self.problems:
             first = self.problems[0]
-            raise InputError("this is not an audit log: no line is a record", first.file, first.line)
+            raise InputError(
+                "this is not an audit log: no line is a record", first.file, first.line
+            )
 
     def expanded(self) -> Iterator[Events]:
         """Each event once, in the log's order, and the notes other than runs and templates."""

@@ -89,10 +89,10 @@ class Writer:
                 shown = [v if known >> bit & 1 else b"?" for bit, v in enumerate(shown)]
                 marks += self._bounds_of(step)
 
-            body = b"arch=%x syscall=%d%s success=%s exit=%s a0=%s a1=%s a2=%s a3=%s items=0" % (
-                *(arch, nr, b" per=%x" % personality if personality else b""),
-                *(b"no" if flags & Flag.FAILED else b"yes", shown[4], *shown[:4]),
-            )
+            body = b"arch=%x syscall=%d" % (arch, nr)
+            body += b" per=%x" % personality if personality else b""
+            body += b" success=no" if flags & Flag.FAILED else b" success=yes"
+            body += b" exit=%s a0=%s a1=%s a2=%s a3=%s items=0" % (shown[4], *shown[:4])
             body = b"%s%s key=%s%s" % (body, strings[task], strings[key], marks)
             lines = record(strings[node], b"SYSCALL", time, serial, body)
             if address:

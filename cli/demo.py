@@ -70,7 +70,9 @@ def demo() -> None:
     templates.profile([FOLDER / "profile.log"], FOLDER / "templates")
     sys.stdout.flush()
     with announced(f"running it, with an intruder, in the modes {', '.join(MODES)}"):
-        trials = [Trial(m, _FLIGHT, m, templates=None if m == "off" else "templates") for m in MODES]
+        trials = [
+            Trial(m, _FLIGHT, m, templates=None if m == "off" else "templates") for m in MODES
+        ]
         session.run(MACHINE, FOLDER, trials)
     _print_comparison()
     _print_pwm_writers("exact")

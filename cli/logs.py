@@ -93,7 +93,14 @@ def _print_summary(found: Summary) -> None:
     print_table(
         ["boot", "node", "id", "gaps in serials", "missing serials", "dropped by audit"],
         (
-            [index, boot.node, boot.id, _spans(boot.serial_gaps), boot.missing_serials, boot.audit_lost]
+            [
+                index,
+                boot.node,
+                boot.id,
+                _spans(boot.serial_gaps),
+                boot.missing_serials,
+                boot.audit_lost,
+            ]
             for index, boot in enumerate(found.boots)
         ),
         left=4,
@@ -102,7 +109,17 @@ def _print_summary(found: Summary) -> None:
         return
     print()
     print_table(
-        ["boot", "tid", "thread", "template", "deviations", "lost numbers", "events", "reduced", "lost"],
+        [
+            "boot",
+            "tid",
+            "thread",
+            "template",
+            "deviations",
+            "lost numbers",
+            "events",
+            "reduced",
+            "lost",
+        ],
         (
             [
                 *(thread.boot, str(thread.tid or ""), thread.comm, thread.template),

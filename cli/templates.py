@@ -36,7 +36,9 @@ def _save(folder: Path, texts: dict[str, str]) -> None:
         with files.output(folder / name) as write:
             write(text.encode(errors="surrogateescape"))
     if others := [path.name for path in template_files.find([folder]) if path.name not in texts]:
-        complain("warning", [f"{folder} also has these, which were not changed: {', '.join(others)}"])
+        complain(
+            "warning", [f"{folder} also has these, which were not changed: {', '.join(others)}"]
+        )
 
 
 def _print_threads(threads: list[ThreadReport]) -> None:
@@ -44,7 +46,15 @@ def _print_threads(threads: list[ThreadReport]) -> None:
         return " ".join(items[:_SEQUENCES_SHOWN] + ["..."] * (len(items) > _SEQUENCES_SHOWN))
 
     print_table(
-        ["thread", "lengths", "probabilities", "sequences", "iterations", "start-up events", "settled"],
+        [
+            "thread",
+            "lengths",
+            "probabilities",
+            "sequences",
+            "iterations",
+            "start-up events",
+            "settled",
+        ],
         (
             [
                 thread.thread,
@@ -74,7 +84,9 @@ def _print_threads(threads: list[ThreadReport]) -> None:
     )
 
 
-def _revise(logs: list[Path], folder: Path, timing_only: bool, policy: Policy, out: Path | None) -> None:
+def _revise(
+    logs: list[Path], folder: Path, timing_only: bool, policy: Policy, out: Path | None
+) -> None:
     templates = template_files.read_set([folder])
     with showing_progress("reading") as progress:
         log = Log(logs, progress, templates.values())
@@ -127,7 +139,9 @@ def profile(
     ] = None,
     retime: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Print the diff that gives these templates the logs' timing."),
+        typer.Option(
+            metavar="DIR", help="Print the diff that gives these templates the logs' timing."
+        ),
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -137,7 +151,9 @@ def profile(
     policy = Policy(timing, margin, sigmas, quantile)
     if existing := update_from or retime:
         if (update_from and retime) or budget or boundary or as_json:
-            raise InputError("--update and --retime go with neither each other, --budget, --boundary nor --json")
+            raise InputError(
+                "--update and --retime go with neither each other, --budget, --boundary nor --json"
+            )
         _revise(logs, existing, bool(retime), policy, output)
         return
 
@@ -155,14 +171,20 @@ def profile(
         raise InputError(f"no template could be learned{within}", log.source.names[0])
     if output:
         _save(output, {f"{name}.tpl": learned.text for name, learned in result.templates.items()})
-        print(f"Wrote {len(result.templates)} templates to {harmless(str(output))}", file=sys.stderr)
+        print(
+            f"Wrote {len(result.templates)} templates to {harmless(str(output))}", file=sys.stderr
+        )
 
 
 def show(
-    templates: Annotated[list[Path], typer.Argument(metavar="TEMPLATE...", help="Files or folders.")],
+    templates: Annotated[
+        list[Path], typer.Argument(metavar="TEMPLATE...", help="Files or folders.")
+    ],
     svg: Annotated[
         Path | None,
-        typer.Option("--svg", "-o", metavar="FILE", help="Draw them, with their timing histograms."),
+        typer.Option(
+            "--svg", "-o", metavar="FILE", help="Draw them, with their timing histograms."
+        ),
     ] = None,
 ) -> None:
     """Print templates as the kernel will understand them, or draw them."""
@@ -207,4 +229,6 @@ def reduce(
             totals = reducer.reduce(log, loaded, Mode[mode.upper()], write, max_age)
     complain("warning", log.warnings())
     saved = 1 - totals.bytes_out / totals.bytes_in if totals.bytes_in else 0
-    print(f"{totals.bytes_in:,} bytes to {totals.bytes_out:,}: {saved:.2%} smaller", file=sys.stderr)
+    print(
+        f"{totals.bytes_in:,} bytes to {totals.bytes_out:,}: {saved:.2%} smaller", file=sys.stderr
+    )

@@ -11,6 +11,7 @@
 
 enum ell_record_type {
 	ELL_SYSCALL = 1300,
+	ELL_CONFIG_CHANGE = 1305,
 	ELL_SOCKADDR = 1306,
 	ELL_KERNEL_OTHER = 1316,
 	ELL_EOE = 1320,
@@ -46,8 +47,6 @@ struct ell_marks {
 	u32 idle;
 	bool shadow;
 };
-
-#define ELL_MARKS_SIZE	128
 
 struct ell_state {
 	u64 boot;

@@ -64,8 +64,8 @@ void ell_text_hex(struct ell_text *text, const u8 *data, size_t size)
 /* The URL-safe alphabet, without padding. */
 void ell_text_base64(struct ell_text *text, const u8 *data, size_t size)
 {
-	static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-				     "abcdefghijklmnopqrstuvwxyz0123456789-_";
+	static const char digits[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
 
 	for (size_t i = 0; i < size; i += 3) {
 		size_t count = size - i < 3 ? size - i : 3;

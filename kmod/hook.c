@@ -24,10 +24,10 @@ struct ell_task {
 
 	/* The syscall in progress */
 	u64 mono, wall;			/* 0 if it gets no marks */
-	u64 seq;			/* set from its exit until it is logged */
+	u64 seq;			/* 0 if it has no number */
 	u32 idle;
 	u8 flags;
-	bool shadow;
+	bool at_stake;			/* it is numbered, and took the stock path */
 };
 
 static_assert(sizeof(struct ell_task) <= sizeof_field(struct audit_reducer_task, cb));
@@ -94,14 +94,13 @@ static void push_boundary(struct ell_thread *thread, u64 mono)
 		ell_worker_wake();
 }
 
-/* An event that took the stock path and never reached the append hook is lost. */
-static void count_loss(struct ell_task *task)
+static void count_loss(struct audit_reducer_task *state)
 {
-	struct ell_thread *thread = task->thread;
+	struct ell_task *task = task_of(state);
 
-	if (task->seq && thread && !task->shadow)
-		WRITE_ONCE(thread->stock_lost, thread->stock_lost + 1);
-	task->seq = 0;
+	if (task->at_stake && !state->logged)
+		WRITE_ONCE(task->thread->stock_lost, task->thread->stock_lost + 1);
+	task->at_stake = false;
 }
 
 static void unbind(struct audit_reducer_task *state)
@@ -120,9 +119,9 @@ void ell_hook_entry(struct audit_reducer_task *state,
 	enum ell_mode mode = READ_ONCE(ell_settings.mode);
 	struct ell_task *task = task_of(state);
 
-	count_loss(task);
+	count_loss(state);
 	task->flags = 0;
-	task->shadow = false;
+	task->seq = 0;
 	if (mode == ELL_OFF) {
 		task->mono = 0;
 		task->boundary = 0;
@@ -143,33 +142,41 @@ void ell_hook_entry(struct audit_reducer_task *state,
 		push_boundary(task->thread, task->mono);
 }
 
-/*
- * The thread is unbound, or is not what it was. Bind it to the template that it
- * has now, if any, and return its identity, if that can be passed on.
- */
-static struct ell_identity *reidentify(struct audit_reducer_task *state,
-				       const struct audit_call *call)
+/* Return the identity for the thread's first event, if it has a template. */
+static struct ell_identity *bind(struct audit_reducer_task *state,
+				 const struct audit_call *call)
 {
 	struct ell_loaded *loaded = ell_library_get(call->arch);
 	struct ell_task *task = task_of(state);
 	struct ell_identity *identity = NULL;
 
-	if (task->thread && task->thread->loaded != loaded)
-		unbind(state);
 	state->nowait = loaded;
 	if (!loaded)
 		return NULL;
-
+	task->thread = ell_thread_bind(loaded, call, &identity);
 	if (!task->thread) {
-		task->thread = ell_thread_bind(loaded, call, &identity);
-		if (task->thread)
-			return identity;
 		atomic64_inc(&ell_unbound_events);
-	} else if (ell_ring_reserve(&task->thread->ring, ell_entry_size(ELL_MAX_ADDRESS))) {
-		identity = ell_watch_renew(&task->thread->watch, call);
+		ell_library_put(loaded);
 	}
-	ell_library_put(loaded);
 	return identity;
+}
+
+/*
+ * The thread is not what it was. It stays bound even if its file is renamed or
+ * replaced, as an upgrade would do. Return its identity, if the ring has room.
+ */
+static struct ell_identity *reidentify(struct audit_reducer_task *state,
+				       const struct audit_call *call)
+{
+	struct ell_thread *thread = task_of(state)->thread;
+
+	if (!ell_watch_same_program(&thread->watch, call)) {
+		unbind(state);
+		return bind(state, call);
+	}
+	if (!ell_ring_reserve(&thread->ring, ell_entry_size(ELL_MAX_ADDRESS)))
+		return NULL;
+	return ell_watch_renew(&thread->watch, call);
 }
 
 static void mark(struct ell_task *task, u64 seq)
@@ -229,14 +236,50 @@ static bool push_event(struct ell_task *task, const struct audit_call *call,
 	return held;
 }
 
+/* Return true if the event is held. */
+static bool hold(struct audit_reducer_task *state, const struct audit_call *call)
+{
+	struct ell_task *task = task_of(state);
+	struct ell_identity *identity = NULL;
+	int key = -1;
+
+	if (task->thread) {
+		key = ell_watch_check(&task->thread->watch, call);
+		if (key < 0)
+			identity = reidentify(state, call);
+	} else {
+		identity = bind(state, call);
+	}
+	return task->thread && push_event(task, call, key, identity);
+}
+
+static void add_marks(struct audit_reducer_task *state, bool shadow)
+{
+	struct ell_text text = ell_text_begin(state->marks, sizeof(state->marks));
+	struct ell_task *task = task_of(state);
+
+	ell_record_marks(&text, &(struct ell_marks){
+		.tid = task_pid_nr(current),
+		.precise = true,
+		.wall = task->wall,
+		.bind = task->thread ? task->thread->id : 0,
+		.seq = task->seq,
+		.first = task->flags & ELL_FIRST,
+		.idle = task->idle,
+		.shadow = shadow,
+	});
+	state->marks_len = text.len;
+	state->logged = false;
+	task->at_stake = task->thread && !shadow;
+}
+
 bool ell_hook_exit(struct audit_reducer_task *state,
 		   const struct audit_call *call)
 {
 	enum ell_mode mode = READ_ONCE(ell_settings.mode);
 	struct ell_task *task = task_of(state);
 	struct ell_thread *thread = task->thread;
-	struct ell_identity *identity = NULL;
-	int key;
+	bool held = false;
 
 	if (mode == ELL_OFF)
 		task->mono = 0;
@@ -248,51 +291,21 @@ bool ell_hook_exit(struct audit_reducer_task *state,
 	if (!call->selected || !task->mono)
 		return false;
 
-	if (mode == ELL_PROFILE) {
+	if (mode == ELL_PROFILE)
 		mark(task, ++task->profiled);
-		return false;
-	}
-
-	key = task->thread ? ell_watch_check(&task->thread->watch, call) : -1;
-	if (key < 0)
-		identity = reidentify(state, call);
-	if (!task->thread || !push_event(task, call, key, identity))
-		return false;
-
-	task->shadow = READ_ONCE(ell_settings.shadow);
-	if (!task->shadow)
-		task->seq = 0;
-	return !task->shadow;
-}
-
-void ell_hook_append(struct audit_reducer_task *state, struct audit_buffer *ab)
-{
-	struct ell_task *task = task_of(state);
-	char buffer[ELL_MARKS_SIZE];
-	struct ell_text text;
-
-	if (!task->mono)
-		return;
-	text = ell_text_begin(buffer, sizeof(buffer));
-	ell_record_marks(&text, &(struct ell_marks){
-		.tid = task_pid_nr(current),
-		.precise = true,
-		.wall = task->wall,
-		.bind = task->thread && task->seq ? task->thread->id : 0,
-		.seq = task->seq,
-		.first = task->flags & ELL_FIRST,
-		.idle = task->idle,
-		.shadow = task->shadow,
-	});
-	audit_log_format(ab, "%s", buffer);
-	task->seq = 0;
+	else
+		held = hold(state, call);
+	if (held && !READ_ONCE(ell_settings.shadow))
+		return true;
+	add_marks(state, held);
+	return false;
 }
 
 void ell_hook_free(struct audit_reducer_task *state)
 {
 	struct ell_task *task = task_of(state);
 
-	count_loss(task);
+	count_loss(state);
 	if (task->thread)
 		unbind(state);
 }

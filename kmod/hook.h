@@ -10,7 +10,6 @@ void ell_hook_entry(struct audit_reducer_task *state,
 		    const struct audit_call *call, struct timespec64 *stamp);
 bool ell_hook_exit(struct audit_reducer_task *state,
 		   const struct audit_call *call);
-void ell_hook_append(struct audit_reducer_task *state, struct audit_buffer *ab);
 void ell_hook_free(struct audit_reducer_task *state);
 
 #endif

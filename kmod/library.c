@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include <crypto/sha2.h>
+#include <linux/cred.h>
 #include <linux/dcache.h>
 #include <linux/file.h>
 #include <linux/fs.h>
@@ -41,6 +42,10 @@ struct ell_loaded *ell_library_get(u32 arch)
 {
 	struct ell_loaded *loaded;
 	char comm[ELL_COMM_SIZE];
+
+	/* In a user namespace, anyone can mount anything at a template's path. */
+	if (current_user_ns() != &init_user_ns)
+		return NULL;
 
 	/* A name torn by a rename matches nothing, or is caught by the watch. */
 	memcpy(comm, current->comm, sizeof(comm));

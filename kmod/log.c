@@ -2,6 +2,7 @@
 
 #include <linux/audit.h>
 #include <linux/audit_reducer.h>
+#include <linux/pid.h>
 #include <linux/timekeeping.h>
 
 #include "log.h"
@@ -9,7 +10,8 @@
 
 static_assert(ELL_SYSCALL == AUDIT_SYSCALL && ELL_SOCKADDR == AUDIT_SOCKADDR &&
 	      ELL_KERNEL_OTHER == AUDIT_KERNEL_OTHER && ELL_EOE == AUDIT_EOE &&
-	      ELL_PROCTITLE == AUDIT_PROCTITLE);
+	      ELL_PROCTITLE == AUDIT_PROCTITLE &&
+	      ELL_CONFIG_CHANGE == AUDIT_CONFIG_CHANGE);
 
 static int write_record(struct ell_log *log, u64 wall, u32 *serial,
 			enum ell_record_type type, const char *text)
@@ -49,24 +51,23 @@ u32 ell_log_state(void)
 
 void ell_log_change(bool done, const char *format, ...)
 {
-	struct audit_buffer *ab;
+	struct ell_text text = ell_text_begin(ell_log.text, sizeof(ell_log.text));
 	struct va_format change;
+	u32 serial = 0;
 	va_list args;
-
-	if (!audit_enabled)
-		return;
-	/* Loading and unloading come here without audit_cmd_mutex: never wait. */
-	ab = audit_log_start(audit_context(), GFP_ATOMIC, AUDIT_CONFIG_CHANGE);
-	if (!ab)
-		return;
+	int len;
 
 	va_start(args, format);
 	change = (struct va_format){ format, &args };
-	audit_log_format(ab, "%pV auid=%u ses=%u", &change,
-			 from_kuid(&init_user_ns, audit_get_loginuid(current)),
-			 audit_get_sessionid(current));
+	ell_text_format(&text, "%pV", &change);
 	va_end(args);
-	audit_log_task_context(ab);
-	audit_log_format(ab, " res=%d", done);
-	audit_log_end(ab);
+	len = audit_reducer_render(audit_log_task_info, text.data + text.len, ELL_TASK_SIZE);
+	if (len > 0)
+		text.len += len;
+	else
+		ell_text_format(&text, " pid=%d", task_tgid_nr(current));
+	ell_text_format(&text, " res=%d", done);
+
+	if (!write_record(&ell_log, ell_log.now, &serial, ELL_CONFIG_CHANGE, text.data))
+		write_record(&ell_log, ell_log.now, &serial, ELL_EOE, "");
 }

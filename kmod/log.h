@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Connects the core's records to audit's queue. */
+/* Connects the core's records to audit's queue. All of it is under ell_mutex. */
 #ifndef ELLIPSIS_KMOD_LOG_H
 #define ELLIPSIS_KMOD_LOG_H
 
 #include "../core/record.h"
 
-/* Under ell_mutex, as is ell_log_state(). */
 extern struct ell_log ell_log;
 
 /* Take ell_mutex this way, so that the log knows what time it is. */
@@ -15,7 +14,7 @@ void ell_log_unlock(void);
 /* Log the boot and the settings. Return the record's serial, or 0 if lost. */
 u32 ell_log_state(void);
 
-/* A CONFIG_CHANGE record, as part of the current task's syscall. */
+/* A CONFIG_CHANGE record, which names the current task. */
 __printf(2, 3) void ell_log_change(bool done, const char *format, ...);
 
 #endif

@@ -21,7 +21,6 @@ static const struct audit_reducer_ops ops = {
 	.owner = THIS_MODULE,
 	.entry = ell_hook_entry,
 	.exit = ell_hook_exit,
-	.append = ell_hook_append,
 	.free = ell_hook_free,
 	.control = ell_control_request,
 };
@@ -59,8 +58,12 @@ static int __init ell_init(void)
 	ell_log_unlock();
 	ell_thread_seed(serial);
 
-	err = serial ? audit_reducer_register(&ops) : -ENOMEM;
-	ell_log_change(!err, "op=ellipsis-start");
+	/* Without even one record, audit was disabled at boot or is out of memory. */
+	err = serial ? audit_reducer_register(&ops) : -ENODEV;
+	ell_log_lock();
+	if (serial)
+		ell_log_change(!err, "op=ellipsis-start");
+	ell_log_unlock();
 	if (err) {
 		ell_worker_stop();
 		return err;

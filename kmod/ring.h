@@ -8,7 +8,7 @@
 #define ELLIPSIS_KMOD_RING_H
 
 #include <linux/cache.h>
-#include <linux/slab.h>
+#include <linux/vmalloc.h>
 
 #include "../core/event.h"
 
@@ -29,14 +29,15 @@ static inline u32 ell_entry_size(size_t address_len)
 struct ell_ring {
 	u8 *data;
 	u32 size;	/* a power of two */
-	u32 head;	/* the producer's */
+	u32 head;	/* the producer's, as is the next */
+	bool overflowed;
 	u32 tail ____cacheline_aligned;
 };
 
 static inline int ell_ring_init(struct ell_ring *ring, u32 size)
 {
 	ring->size = size;
-	ring->data = kvmalloc(size + sizeof(struct ell_entry), GFP_KERNEL);
+	ring->data = vmalloc(size + sizeof(struct ell_entry));
 	return ring->data ? 0 : -ENOMEM;
 }
 
@@ -45,13 +46,18 @@ static inline struct ell_entry *ell_ring_at(const struct ell_ring *ring, u32 at)
 	return (struct ell_entry *)(ring->data + (at & (ring->size - 1)));
 }
 
+/*
+ * Once full, a ring takes nothing until it is half empty. If it took every slot
+ * as it came free, it would get only pieces of iterations, and never recover.
+ */
 static inline struct ell_entry *ell_ring_reserve(struct ell_ring *ring, u32 size)
 {
 	/* Pairs with ell_ring_consume(): the consumer is done with the space. */
 	u32 used = ring->head - smp_load_acquire(&ring->tail);
 	struct ell_entry *entry = ell_ring_at(ring, ring->head);
 
-	if (size > ring->size - used)
+	ring->overflowed = used > (ring->overflowed ? ring->size / 2 : ring->size - size);
+	if (ring->overflowed)
 		return NULL;
 	entry->size = size;
 	entry->boundary = false;

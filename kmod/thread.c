@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include <linux/mm.h>
 #include <linux/moduleparam.h>
 #include <linux/pid.h>
 #include <linux/sched.h>
@@ -32,7 +33,7 @@ static void free_thread(struct ell_thread *thread)
 {
 	if (thread) {
 		ell_reducer_destroy(thread->reducer);
-		kvfree(thread->ring.data);
+		vfree(thread->ring.data);
 		kfree(thread);
 	}
 	atomic_dec(&population);
@@ -116,13 +117,14 @@ bool ell_thread_drain(struct ell_thread *thread, bool force)
 	u64 count = smp_load_acquire(&thread->count);
 	u64 stock_lost = READ_ONCE(thread->stock_lost);
 	u32 end = ell_ring_end(ring);
+	bool urgent = end - ring->tail > ring->size / 2;
 
 	lockdep_assert_held(&ell_mutex);
 
 	thread->reducer->tally.lost += stock_lost - thread->stock_lost_seen;
 	thread->stock_lost_seen = stock_lost;
 
-	while (force || audit_reducer_has_room()) {
+	while (force || audit_reducer_has_room(urgent)) {
 		struct ell_entry *entry = ell_ring_at(ring, ring->tail);
 
 		if (ring->tail == end) {
@@ -155,6 +157,6 @@ void ell_thread_destroy(struct ell_thread *thread)
 
 size_t ell_thread_bytes(const struct ell_thread *thread)
 {
-	return sizeof(*thread) + thread->ring.size + sizeof(struct ell_entry) +
+	return sizeof(*thread) + PAGE_ALIGN(thread->ring.size + sizeof(struct ell_entry)) +
 	       ell_reducer_bytes(thread->loaded->tpl);
 }

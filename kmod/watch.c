@@ -11,7 +11,7 @@
 
 #include "watch.h"
 
-/* Renames are noticed this many levels up from the executable. */
+/* Renames are noticed this many levels up, within the executable's filesystem. */
 #define PATH_DEPTH	16
 
 static u64 path_digest(const struct file *exe)
@@ -76,6 +76,15 @@ int ell_watch_check(const struct ell_watch *watch, const struct audit_call *call
 	if (!still_true(&watch->facts, call))
 		return -1;
 	return find_key(&watch->identity, call->key);
+}
+
+bool ell_watch_same_program(const struct ell_watch *watch, const struct audit_call *call)
+{
+	const struct ell_facts *facts = &watch->facts;
+
+	return facts->arch == call->arch &&
+	       facts->exe == rcu_access_pointer(current->mm->exe_file) &&
+	       !memcmp(facts->comm, current->comm, sizeof(facts->comm));
 }
 
 static void put_facts(struct ell_facts *facts)

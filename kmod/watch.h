@@ -32,6 +32,9 @@ struct ell_watch {
 /* Return the index of the call's key, or -1 if the identity is another. */
 int ell_watch_check(const struct ell_watch *watch, const struct audit_call *call);
 
+/* Whether the task still has the name, and runs the file, that it was bound for. */
+bool ell_watch_same_program(const struct ell_watch *watch, const struct audit_call *call);
+
 /* Watch what is true now. Return a copy of it to kfree(), or NULL on failure. */
 struct ell_identity *ell_watch_renew(struct ell_watch *watch,
 				     const struct audit_call *call);

@@ -3,8 +3,9 @@
  * The worker empties every ring, once a tick and whenever it is woken.
  *
  * - What has been held for ell_hold_ns() is written out.
- * - While the backlog is full, events wait in their rings. When those are full
- *   too, threads take the stock path, and count what they lose there.
+ * - While the backlog is full, events wait in their rings. A ring past half is
+ *   urgent, and gets the last of the reserve. When it is full too, its thread
+ *   takes the stock path, and counts what it loses there.
  * - Settings, identities, counters and the templates in use are logged again
  *   every ELL_REPEAT_S, and after every ELL_REPEAT_BYTES of anyone's records.
  */
@@ -121,7 +122,7 @@ static ktime_t work(void)
 
 	if (!ell_worker_serve(false))
 		return min_t(u64, tick, BACKLOG_TICK);
-	if (repeat_is_due() && audit_reducer_has_room())
+	if (repeat_is_due() && audit_reducer_has_room(false))
 		repeat();
 	return list_empty(&ell_threads) ? NSEC_PER_SEC : tick;
 }

@@ -23,6 +23,8 @@ def find(events: Events, abi: Abi, extra: Sequence[int] = ()) -> Marks:
     marked = events.has(Flag.FIRST)
     waits = abi.waits(events["nr"], events["value"])
     # An unknown timeout reads as zero, but the kernel saw the real one.
-    waits |= marked & (events["known"] & 0b1111 != 0b1111) & abi.waits(events["nr"], ~events["value"])
+    waits |= (
+        marked & (events["known"] & 0b1111 != 0b1111) & abi.waits(events["nr"], ~events["value"])
+    )
     boundary = waits & (marked | (events["seq"] == 0)) | np.isin(events["nr"], extra)
     return Marks(marked | boundary, boundary, np.where(marked, events["idle"], 0).astype(np.uint32))

@@ -186,7 +186,9 @@ class _Collector:
 
     def add_timing(self, timing: Timing) -> None:
         if timing.longest or timing.longest_period:
-            recording = self._recording(Program.of(self._log.catalogue.templates[timing.hash].template))
+            recording = self._recording(
+                Program.of(self._log.catalogue.templates[timing.hash].template)
+            )
             recording.told_durations.append(timing.longest)
             recording.told_periods += filter(None, {timing.shortest_period, timing.longest_period})
 
@@ -200,11 +202,15 @@ class _Collector:
             if name in templates and seen.isdigit() and len(seen) < 12:
                 recording = self._recording(Program.of(templates[name]))
                 of_period = note.text("reason") in ("early", "late")
-                (recording.told_periods if of_period else recording.told_durations).append(int(seen))
+                (recording.told_periods if of_period else recording.told_durations).append(
+                    int(seen)
+                )
         return self.result
 
 
-def _constrained(template: Template, numbers: np.typing.NDArray[np.uint32]) -> np.typing.NDArray[np.bool_]:
+def _constrained(
+    template: Template, numbers: np.typing.NDArray[np.uint32]
+) -> np.typing.NDArray[np.bool_]:
     mask = np.zeros((len(numbers), len(FIELDS)), bool)
     for step in template.steps.values():
         mask[numbers == step.nr] |= np.array([bool(choices) for choices in step.values])

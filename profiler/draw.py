@@ -28,7 +28,7 @@ def _dot(template: Template) -> str:
     ]
     for number, step in template.steps.items():
         text = _dot_string(f"{step.label or number}: {printer.call(template, number)}")
-        lines.append(f'{number} [label={text}{", style=dashed" if step.full else ""}];')
+        lines.append(f"{number} [label={text}{', style=dashed' if step.full else ''}];")
     for source in (END, *template.steps):
         for target in template.successors(source):
             lines.append(f"{source or 'start'} -> {target or 'end'};")

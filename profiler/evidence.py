@@ -104,7 +104,7 @@ class Evidence:
         self.sequences = self._weigh(usable)
 
     def _startup_length(self, sequences: "pd.Series[int]", most: int) -> int:
-        """How many of a thread's working iterations go by before it does only what it goes on doing."""
+        """How many working iterations go by before a thread does only what it goes on doing."""
         early = min(most, int(_EARLY * len(sequences)))
         lasting = {edge for n in sequences.iloc[early:].unique() for edge in self._edges(n)}
         passing = [n for n in sequences.iloc[:early].unique() if not self._edges(n) <= lasting]
@@ -143,7 +143,9 @@ class Evidence:
         reducible = ~np.isin(self.step_of_shape, list(self.full))
         size = (np.array(self.recording.sizes) * reducible)[self.uses["shape"].to_numpy()]
         saving = (self.uses["n"] * size).groupby(self.uses["sequence"]).sum().to_dict()
-        counts = usable["sequence"].value_counts(sort=False).sort_values(ascending=False, kind="stable")
+        counts = (
+            usable["sequence"].value_counts(sort=False).sort_values(ascending=False, kind="stable")
+        )
         return {
             number: Sequence(self._paths[number], count, saving[number])
             for number, count in zip(counts.index.tolist(), counts.tolist(), strict=True)
@@ -168,9 +170,9 @@ class Evidence:
 
 
 def _without_hiccups(times: "pd.Series[float]", early: "pd.Series[bool]") -> Samples:
-    """A time that is extreme only while the program starts is left out, unless it keeps recurring."""
+    """A time that is extreme only while the program starts is left out, unless it recurs."""
     first, later = np.sort(times[early].dropna()), times[~early].dropna().to_numpy()
     if len(later) < MIN_SAMPLES:
-        return np.r_[first, later]
+        return np.concatenate([first, later])
     recurring = np.r_[first[MIN_SAMPLES:-MIN_SAMPLES], later]
-    return np.r_[first[(first >= recurring.min()) & (first <= recurring.max())], later]
+    return np.concatenate([first[(first >= recurring.min()) & (first <= recurring.max())], later])

@@ -56,7 +56,7 @@ def _after_loss(trace: Rows, missing: Spans) -> Mask:
         # Without numbers, any record that is missing in between may have been this thread's.
         below = missing.count_below(serial.astype(np.int64))
         lost[1:] |= (seq[1:] == 0) & (below[1:] != below[:-1])
-    return lost
+    return np.asarray(lost)
 
 
 def _split(trace: Rows, missing: Spans) -> pd.DataFrame:

@@ -89,7 +89,9 @@ def _cautions(thread: ThreadReport, evidence: Evidence) -> list[str]:
             f"{thread.vague_iterations:,} iterations were left out: match and hp keep too little"
             " to learn from, except with --update or --retime"
         )
-    if overlong := int((evidence.table["length"][evidence.table["steady"]] > _native.MAX_LENGTH).sum()):
+    if overlong := int(
+        (evidence.table["length"][evidence.table["steady"]] > _native.MAX_LENGTH).sum()
+    ):
         found.append(f"{overlong:,} iterations have more than {_native.MAX_LENGTH:,} events")
     if thread.new_sequences_at_end:
         found.append(
@@ -129,7 +131,11 @@ def profile(
         result.threads.append(report.describe(evidence, result.templates.get(name)))
         cautions = _cautions(result.threads[-1], evidence)
         if name not in result.templates:
-            cause = "it does not fit" if name in learnable else "too little of it repeats, or can be reduced"
+            cause = (
+                "it does not fit"
+                if name in learnable
+                else "too little of it repeats, or can be reduced"
+            )
             cautions.append(f"it gets no template: {cause}")
         result.warnings += (f"{_title(evidence.recording.program)}: {c}" for c in cautions)
 

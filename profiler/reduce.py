@@ -46,7 +46,9 @@ class Totals:
 
 
 class _Kernel:
-    def __init__(self, log: Log, templates: Iterable[Compiled], mode: Mode, max_age_ms: int) -> None:
+    def __init__(
+        self, log: Log, templates: Iterable[Compiled], mode: Mode, max_age_ms: int
+    ) -> None:
         self._log, self._strings, self._mode, self._max_age_ms = log, log.strings, mode, max_age_ms
         self._writer = Writer(log.strings, log.catalogue)
         # A table remembers whether it is in the log yet, so each reduction has its own.
@@ -69,7 +71,10 @@ class _Kernel:
     def _template(self, events: Events) -> Compiled | None:
         row = events.rows[0]
         task = self._strings.task(int(row["task"]))
-        if len(self._strings[row["task"]]) > _MAX_TASK or len(self._strings[row["title"]]) > _MAX_TITLE:
+        if (
+            len(self._strings[row["task"]]) > _MAX_TASK
+            or len(self._strings[row["title"]]) > _MAX_TITLE
+        ):
             return None
         return self._templates.get(Program(task.exe, task.comm, int(row["arch"])))
 
@@ -110,7 +115,7 @@ class _Kernel:
         for address in np.unique(events["address"]).tolist():
             if len(self._strings[address]) > 2 * _native.MAX_ADDRESS:
                 held &= events["address"] != address
-        return held
+        return np.asarray(held)
 
     def _feed(self, binding: _Binding, events: Events, calls: NDArray[np.void]) -> None:
         """The events share an identity, but for their keys. Clears HELD where a new one begins."""
@@ -119,7 +124,8 @@ class _Kernel:
         distinct = np.unique(np.r_[0, events["address"]])
         calls["address"] = np.searchsorted(distinct, events["address"])
         addresses = [
-            bytes.fromhex(self._strings[a].decode())[: _native.MAX_ADDRESS] for a in distinct.tolist()
+            bytes.fromhex(self._strings[a].decode())[: _native.MAX_ADDRESS]
+            for a in distinct.tolist()
         ]
         keys = events["key"].copy()
         for key in np.unique(keys).tolist():
@@ -132,7 +138,9 @@ class _Kernel:
             key = int(keys[at])
             is_new = key != self._null_key and key not in binding.keys
             if is_new:
-                binding.keys = [*binding.keys, key] if len(binding.keys) < _native.MAX_KEYS - 1 else [key]
+                binding.keys = (
+                    [*binding.keys, key] if len(binding.keys) < _native.MAX_KEYS - 1 else [key]
+                )
             known = [self._null_key, *binding.keys]
             index = (keys[at:, None] == known).argmax(axis=1)
             end = at + int(np.r_[np.isin(keys[at:], known), False].argmin())

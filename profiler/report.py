@@ -70,7 +70,12 @@ def _predict(evidence: Evidence, learned: Learned | None) -> Prediction:
     kept, kept_bytes = len(shapes) - reduced, stock - saved
     hp = kept_bytes + runs * (_RUN_RECORD_BYTES + saved // max(reduced, 1))
     return Prediction(
-        {"stock": len(shapes), "match": kept + len(accepted), "hp": kept + runs, "exact": kept + runs},
+        {
+            "stock": len(shapes),
+            "match": kept + len(accepted),
+            "hp": kept + runs,
+            "exact": kept + runs,
+        },
         {
             "stock": stock,
             "match": kept_bytes + len(accepted) * _RUN_RECORD_BYTES,

@@ -52,7 +52,10 @@ def _add_step(recording: Recording, template: Template, shape: Shape) -> int:
     abi = recording.abi
     receives = shape.address and abi.syscall_name(shape.nr) in RECEIVES
     key = StepKey(shape.nr, selection(recording, shape), None if receives else shape.address)
-    pinned = [((v, v),) if role else () for role, v in zip(roles(abi, shape.nr), shape.values, strict=True)]
+    pinned = [
+        ((v, v),) if role else ()
+        for role, v in zip(roles(abi, shape.nr), shape.values, strict=True)
+    ]
     step = Step(shape.nr, new_label(abi, key, template), list(pinned), key.address)
     step.full = not abi.harmless(np.array([shape.nr], np.uint32))[0]
     template.steps[len(template.steps) + 1] = step
@@ -63,7 +66,9 @@ def _step_for(recording: Recording, template: Template, state: int, shape: Shape
     """The step that takes this event, made or widened as little as will do."""
     following = [number for number in template.successors(state) if number != END]
     number = next((n for n in following if _accepts(template.steps[n], shape)), None)
-    alike = (n for n in (*following, *template.steps) if _same_step(recording, template.steps[n], shape))
+    alike = (
+        n for n in (*following, *template.steps) if _same_step(recording, template.steps[n], shape)
+    )
     number = number or next(alike, None) or _add_step(recording, template, shape)
     step = template.steps[number]
     for index, value in enumerate(shape.values):
@@ -95,7 +100,9 @@ def _widened(window: Window, samples: Samples, policy: Policy) -> Window:
     return Window(least, wide.most if samples.max() > window.most else window.most)
 
 
-def _distinct(recording: Recording, split: Iterations, rows: pd.DataFrame) -> Iterator[tuple[int, list[Shape]]]:
+def _distinct(
+    recording: Recording, split: Iterations, rows: pd.DataFrame
+) -> Iterator[tuple[int, list[Shape]]]:
     """Each different iteration among these, with its fingerprint."""
     shapes = list(recording.shapes)
     first = rows.drop_duplicates("calls")
@@ -111,7 +118,9 @@ def _valid(template: Template) -> bool:
     return True
 
 
-_Reviser = Callable[[Recording, Iterations, Template, Policy, list[str]], tuple[Template, list[Histogram]]]
+_Reviser = Callable[
+    [Recording, Iterations, Template, Policy, list[str]], tuple[Template, list[Histogram]]
+]
 
 
 def fold_deviations(
@@ -167,7 +176,9 @@ def retime(
     periods = np.r_[periods, recording.told_periods]
     new = copy.deepcopy(old)
     if len(durations) < MIN_SAMPLES:
-        remarks.append(f"timing kept: the log has {len(durations)} samples, of {MIN_SAMPLES} needed")
+        remarks.append(
+            f"timing kept: the log has {len(durations)} samples, of {MIN_SAMPLES} needed"
+        )
         return new, []
     new.duration, new.period = policy.duration(durations), policy.period(periods)
     remarks.append(f"timing learned from {len(durations):,} samples")

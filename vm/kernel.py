@@ -3,6 +3,8 @@
 import os
 import re
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -94,40 +96,56 @@ def _fragments(arch: Architecture, flavour: Flavour) -> list[Path]:
     return [CONFIGS / name for name in ("common.config", f"{arch.name}.config", *flavour.fragments)]
 
 
-def _tree(arch: Architecture, flavour: Flavour, inputs: list[str | Path]) -> Path:
-    """Return the build tree. Patches are no part of its key, so a new one builds incrementally."""
-
-    def prepare(out: Path) -> None:
-        run(["cp", "-al", f"{source()}/.", out])
-        _configure(out, arch, _fragments(arch, flavour))
-
-    return cache.product(f"linux-tree-{arch.name}", inputs, prepare)
-
-
-def build(arch: Architecture, flavour: Flavour) -> Kernel:
-    patches = cache.sources("kmod/patches/*.patch") if flavour.patched else []
-    inputs: list[str | Path] = [
+def _tree_inputs(arch: Architecture, flavour: Flavour) -> list[str | Path]:
+    return [
         _origin_key(_origin()),
         cache.compiler_version(arch.triplet),
         *_fragments(arch, flavour),
     ]
 
+
+def _patches(flavour: Flavour) -> list[Path]:
+    return cache.sources("kmod/patches/*.patch") if flavour.patched else []
+
+
+@contextmanager
+def _tree(arch: Architecture, flavour: Flavour) -> Iterator[Path]:
+    """The build tree. Patches are no part of its key, so that a new one builds incrementally."""
+
+    def prepare(out: Path) -> None:
+        run(["cp", "-al", f"{source()}/.", out])
+        _configure(out, arch, _fragments(arch, flavour))
+
+    tree = cache.product(f"linux-tree-{arch.name}", _tree_inputs(arch, flavour), prepare)
+    with cache.locked(tree):
+        _set_patches(tree, source(), _patches(flavour))
+        yield tree
+
+
+def build(arch: Architecture, flavour: Flavour) -> Kernel:
     def compile_kernel(out: Path) -> None:
-        tree = _tree(arch, flavour, inputs)
-        with cache.locked(tree):
-            _set_patches(tree, source(), patches)
+        with _tree(arch, flavour) as tree:
             run(_make(arch, Path(arch.image).name, "modules"), cwd=tree)
             shutil.copy(tree / arch.image, out / "image")
             # With CC equal to HOSTCC, the exported build scripts stay this machine's.
             export = f"CC=gcc HOSTCC=gcc scripts/package/install-extmod-build {out}/headers"
             run(_make(arch, "run-command", f"KBUILD_RUN_COMMAND={export}"), cwd=tree)
 
-    name = f"linux-{arch.name}-{flavour.name}"
-    return Kernel(arch, flavour, cache.product(name, [*inputs, *patches], compile_kernel))
+    inputs = [*_tree_inputs(arch, flavour), *_patches(flavour)]
+    folder = cache.product(f"linux-{arch.name}-{flavour.name}", inputs, compile_kernel)
+    return Kernel(arch, flavour, folder)
+
+
+def compile_objects(kernel: Kernel, *arguments: str) -> str:
+    """Build parts of the kernel again, and return what the build printed."""
+    with _tree(kernel.arch, kernel.flavour) as tree:
+        return run(_make(kernel.arch, *arguments), cwd=tree)
 
 
 def module_sources() -> list[Path]:
-    return cache.sources("kmod/Kbuild", "kmod/*.[ch]", "core/*.[ch]", "core/*.def")
+    """All of kmod/, and of core/ all but the parser."""
+    files = cache.sources("kmod/Kbuild", "kmod/*.[ch]", "core/*.[ch]", "core/*.def")
+    return [path for path in files if path.stem not in ("lex", "link", "parse")]
 
 
 def compile_module(kernel: Kernel, out: Path, *arguments: str) -> str:

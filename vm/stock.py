@@ -17,5 +17,7 @@ def command(tool: str) -> list[str]:
         rootfs.extract(debian, out)
 
     root = cache.product(f"audit-tools-{debian}", [rootfs.suite()], unpack)
-    libraries = ":".join(f"{root}/{lib}/{platform.machine()}-linux-gnu" for lib in ("lib", "usr/lib"))
+    libraries = ":".join(
+        f"{root}/{lib}/{platform.machine()}-linux-gnu" for lib in ("lib", "usr/lib")
+    )
     return ["env", f"LD_LIBRARY_PATH={libraries}", str(root / "sbin" / tool)]

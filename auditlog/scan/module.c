@@ -333,7 +333,7 @@ static PyObject *scan_block(struct scan *scan, struct span block, int64_t number
 			     scan->texts, scan->unparsed, rest - block.at, (long long)number);
 }
 
-static PyObject *scan_function(PyObject *self, PyObject *args)
+static PyObject *scan_function(PyObject *Py_UNUSED(self), PyObject *args)
 {
 	struct scan scan = { 0 };
 	PyObject *result = NULL;

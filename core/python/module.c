@@ -4,7 +4,7 @@
 
 #include "../parse.h"
 
-static PyObject *compile(PyObject *self, PyObject *args)
+static PyObject *compile(PyObject *Py_UNUSED(self), PyObject *args)
 {
 	struct ell_error error;
 	PyObject *result;
@@ -39,7 +39,7 @@ static PyObject *describe_abi(enum ell_abi abi)
 			     classes.of, (Py_ssize_t)sizeof(classes.of));
 }
 
-static PyObject *abis(PyObject *self, PyObject *unused)
+static PyObject *abis(PyObject *Py_UNUSED(self), PyObject *Py_UNUSED(unused))
 {
 	PyObject *list = PyList_New(0);
 

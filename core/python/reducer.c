@@ -39,7 +39,7 @@ static PyObject *done(void)
 	return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
 }
 
-static PyObject *log_new(PyTypeObject *type, PyObject *args, PyObject *keywords)
+static PyObject *log_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords))
 {
 	struct log_object *self;
 	PyObject *records;
@@ -105,7 +105,7 @@ PyTypeObject log_type = {
 	.tp_methods = log_methods,
 };
 
-static PyObject *reducer_new(PyTypeObject *type, PyObject *args, PyObject *keywords)
+static PyObject *reducer_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords))
 {
 	struct reducer_object *self;
 	struct table_object *table;
@@ -255,13 +255,13 @@ static PyObject *expire(PyObject *object, PyObject *args)
 	return done();
 }
 
-static PyObject *heartbeat(PyObject *object, PyObject *unused)
+static PyObject *heartbeat(PyObject *object, PyObject *Py_UNUSED(unused))
 {
 	ell_reducer_heartbeat(reducer_of(object));
 	return done();
 }
 
-static PyObject *unbind(PyObject *object, PyObject *unused)
+static PyObject *unbind(PyObject *object, PyObject *Py_UNUSED(unused))
 {
 	ell_reducer_unbind(reducer_of(object));
 	return done();

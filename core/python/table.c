@@ -3,7 +3,7 @@
 
 #include "binding.h"
 
-static PyObject *table_new(PyTypeObject *type, PyObject *args, PyObject *keywords)
+static PyObject *table_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords))
 {
 	Py_ssize_t size, hash_size;
 	struct table_object *self;
@@ -63,7 +63,7 @@ static PyObject *describe_step(const struct ell_template *tpl, const struct ell_
 			     bytes_of(tpl->edges, step->edges, sizeof(*tpl->edges)));
 }
 
-static PyObject *describe(PyObject *object, PyObject *unused)
+static PyObject *describe(PyObject *object, PyObject *Py_UNUSED(unused))
 {
 	const struct ell_template *tpl = ((struct table_object *)object)->tpl;
 	const struct ell_slice boundaries = { 0, tpl->boundary_count };
@@ -79,7 +79,7 @@ static PyObject *describe(PyObject *object, PyObject *unused)
 			     steps);
 }
 
-static PyObject *memory(PyObject *object, PyObject *unused)
+static PyObject *memory(PyObject *object, PyObject *Py_UNUSED(unused))
 {
 	const struct ell_template *tpl = ((struct table_object *)object)->tpl;
 

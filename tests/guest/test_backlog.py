@@ -44,4 +44,6 @@ def test_every_number_is_in_the_log_once_or_is_reported_lost(guest):
 def test_an_event_that_is_logged_is_logged_whole(guest):
     events = [r for r in raw.by_serial(guest.log("bound")).values() if r[0].has(comm="loop")]
     assert len(events) > 1000
-    assert all(records[-1].type == "PROCTITLE" for records in events if records[0].type == "SYSCALL")
+    assert all(
+        records[-1].type == "PROCTITLE" for records in events if records[0].type == "SYSCALL"
+    )

@@ -58,7 +58,9 @@ def guest(request, tmp_path_factory):
     guest.write("twin.tpl", guest.template("write a0=5", name="twin"))
     guest.write("mixed/a.tpl", guest.template("read", name="a", thread="a"))
     guest.write("mixed/b.tpl", guest.template("execve", name="b", thread="b"))
-    guest.write("saved.tpl.gz", gzip.compress(b"\xef\xbb\xbf" + good.replace("\n", "\r\n\r\n").encode()))
+    guest.write(
+        "saved.tpl.gz", gzip.compress(b"\xef\xbb\xbf" + good.replace("\n", "\r\n\r\n").encode())
+    )
     for index in range(100):
         guest.write(f"many/t{index}.tpl", guest.template("read", f"t{index}", thread=f"t{index}"))
     for name, (message, _) in hostile_requests(guest).items():
@@ -76,7 +78,9 @@ def guest(request, tmp_path_factory):
         attempt list-after auditctl --ellipsis-list
         attempt saved auditctl --ellipsis-unload all --ellipsis-load=saved.tpl.gz --ellipsis-list
         attempt many auditctl --ellipsis-load many --ellipsis-list
-        for name in {" ".join(hostile_requests(guest))}; do attempt $name /tmp/request <$name.request; done
+        for name in {" ".join(hostile_requests(guest))}; do
+            attempt $name /tmp/request <$name.request
+        done
         auditctl --ellipsis-max-age 200 --ellipsis-max-age 500"""
     status = f"""
         {scripted("20*w:3,w:4", "2*w:3,w:5", "w:3", "5*w:3,w:4", "block")} & sleep 1.2
@@ -158,7 +162,8 @@ def test_any_other_call_is_the_stock_auditctl(guest):
 
 
 @pytest.mark.parametrize(
-    ("who", "message"), [("root", "CAP_AUDIT_CONTROL"), ("user", "CAP_AUDIT_CONTROL"), ("locked", "-e 2")]
+    ("who", "message"),
+    [("root", "CAP_AUDIT_CONTROL"), ("user", "CAP_AUDIT_CONTROL"), ("locked", "-e 2")],
 )
 def test_control_is_as_privileged_as_audit(guest, who, message):
     for index in range(len(CHANGES)):
@@ -179,11 +184,13 @@ def test_a_lock_freezes_everything_and_pins_the_module(guest):
 def test_every_change_is_in_the_log_with_who_made_it(guest):
     log = guest.log("loads")
     [change] = raw.records(log, "CONFIG_CHANGE", max_age="200", old="500", res="1")
-    assert raw.by_serial(log)[change.serial][1].has(exe="/usr/local/sbin/auditctl")
+    assert change.has(exe="/usr/local/sbin/auditctl", uid="0")
     assert raw.records(log, "CONFIG_CHANGE", op="ellipsis-set", mode="exact", old="off")
     loaded = {r["hash"] for r in raw.records(log, "CONFIG_CHANGE", op="ellipsis-load")}
     assert loaded == {note["hash"] for note in raw.notes(log, "template")}
     assert raw.records(log, "CONFIG_CHANGE", op="ellipsis-unload", template="loop")
-    boots = {note["boot"] for name in ("loads", "locked") for note in raw.notes(guest.log(name), "state")}
+    boots = {
+        note["boot"] for name in ("loads", "locked") for note in raw.notes(guest.log(name), "state")
+    }
     assert len(boots) == 1
     assert re.fullmatch("[0-9a-f]{16}", boots.pop())

@@ -53,7 +53,11 @@ def guest(request, tmp_path_factory):
         + [
             trial("zero-poll", scripted("20*w:3,poll:0,w:4,w:5")),
             trial("real-poll", scripted(f"5*{USUAL}", "w:3,poll:1,w:4,w:5", f"5*{USUAL}")),
-            trial("impostor", f"cp {SCRIPTED} /tmp/impostor; /tmp/impostor '20*{USUAL}'", rules="paper"),
+            trial(
+                "impostor",
+                f"cp {SCRIPTED} /tmp/impostor; /tmp/impostor '20*{USUAL}'",
+                rules="paper",
+            ),
         ]
     )
 

@@ -69,7 +69,11 @@ def guest(request, tmp_path_factory):
             trial("uid", midway("uid:1000"), rules="writes.rules", shadow=True),
             trial("rename", scripted(f"10*{USUAL}", "w:3,rename:1,w:4,rename:0", f"10*{USUAL}")),
             trial("moved", f"{moved}; mv /tmp/moved {SCRIPTED}", rules="paper", shadow=True),
-            trial("burst", scripted("5*w:3", "w:3x3000", "period:400000", "5*w:3"), templates="burst.tpl"),
+            trial(
+                "burst",
+                scripted("5*w:3", "w:3x3000", "period:400000", "5*w:3"),
+                templates="burst.tpl",
+            ),
         ],
         epilogue=f"""
             kill $(pidof auditd); sleep 1; auditd -f >power-off.log 2>/dev/null & sleep 1
@@ -118,7 +122,9 @@ def test_powering_off_flushes(guest):
 def test_a_missing_tail_shows(guest, tmp_path):
     lines = guest.log("kill").read_text().splitlines(True)
     cut = tmp_path / "cut.log"
-    cut.write_text("".join(line for line in lines if 'seq="31"' not in line and 'seq="32"' not in line))
+    cut.write_text(
+        "".join(line for line in lines if 'seq="31"' not in line and 'seq="32"' not in line)
+    )
     [thread] = cli.summary(cut)["threads"]
     assert thread["gaps"] == [{"first": 31, "last": 32, "kind": "lost"}]
 
@@ -147,6 +153,7 @@ def test_no_event_claims_a_path_that_its_program_no_longer_had(guest):
     assert len(paths) == 90
     assert paths == sorted(paths, reverse=True)
     assert set(paths) == {SCRIPTED, "/tmp/moved"}
+    assert cli.summary(log)["reduced_events"] > 80
 
 
 def test_a_full_ring_sends_events_down_the_stock_path(guest):

@@ -23,11 +23,16 @@ def guest(request, tmp_path_factory):
 
     guest.run(
         [Trial("profile-paper", f"{STAND_IN} {PROFILED}", "profile")]
-        + [Trial(f"profile-{n}", f"{exe} {SHADOWED}", "profile", rules) for n, (exe, rules) in others.items()],
+        + [
+            Trial(f"profile-{n}", f"{exe} {SHADOWED}", "profile", rules)
+            for n, (exe, rules) in others.items()
+        ],
         prologue="auditctl -b 50000",
     )
     for name in ("paper", *others):
-        learned = cli.ellipsis("profile", guest.log(f"profile-{name}"), "-o", guest.folder / name, "--json")
+        learned = cli.ellipsis(
+            "profile", guest.log(f"profile-{name}"), "-o", guest.folder / name, "--json"
+        )
         guest.write(f"{name}.json", learned.out)
 
     attacked = f"{OVERRIDE} 600 10 0 1 & {STAND_IN} {SHADOWED}; wait"
@@ -81,7 +86,10 @@ def test_in_shadow_the_reconstruction_agrees_with_the_full_log(guest, mode):
 def test_exact_is_lossless_with_every_syscall_audited_and_for_32_bit_programs(guest):
     for name in guest.others:
         check_shadow(guest, f"shadow-{name}", exact=True)
-        arch = {record["arch"] for record in raw.records(guest.log(f"shadow-{name}"), "SYSCALL", shadow="1")}
+        arch = {
+            record["arch"]
+            for record in raw.records(guest.log(f"shadow-{name}"), "SYSCALL", shadow="1")
+        }
         assert ("40000028" in arch) == name.endswith("32")
 
 
@@ -99,7 +107,10 @@ def test_exact_gives_back_the_very_text(guest):
                 found[syscall["bind"], syscall["seq"]] = text
         return found
 
-    rebuilt, truth = texts(whole, ' reconstructed="1"'), texts(guest.log("shadow-all"), ' shadow="1"')
+    rebuilt, truth = (
+        texts(whole, ' reconstructed="1"'),
+        texts(guest.log("shadow-all"), ' shadow="1"'),
+    )
     assert len(rebuilt) > 10_000
     assert rebuilt == {key: truth[key] for key in rebuilt}
 
@@ -124,7 +135,9 @@ def test_stock_tools_read_the_reduced_log_and_its_reconstruction(guest, mode):
         found = cli.stock("ausearch", "-if", path, "--raw")
         assert sorted(found.splitlines()) == sorted(path.read_text().splitlines())
         listed = cli.stock("aureport", "-if", path, "--syscall").splitlines()
-        assert len([line for line in listed if line[:1].isdigit()]) == len(raw.records(path, "SYSCALL"))
+        assert len([line for line in listed if line[:1].isdigit()]) == len(
+            raw.records(path, "SYSCALL")
+        )
 
 
 @pytest.mark.parametrize("mode", ["hp", "exact"])
@@ -133,7 +146,9 @@ def test_ausearch_finds_runs_by_process_key_and_program(guest, mode):
     runs = len(raw.notes(log, "run"))
     pid = raw.notes(log, "thread", template="arducopter")[0]["pid"]
     for search in (("-p", pid), ("-k", "autopilot"), ("-x", STAND_IN)):
-        assert cli.stock("ausearch", "-if", log, "--raw", *search).count('ellipsis="run"') == runs > 40
+        assert (
+            cli.stock("ausearch", "-if", log, "--raw", *search).count('ellipsis="run"') == runs > 40
+        )
 
 
 @pytest.mark.parametrize(("name", "start", "end"), [("match", 0.1, 0.8), ("long", 0.5, 0.95)])

@@ -23,16 +23,23 @@ def boot(request, folder, prologue, **changes):
 
 @pytest.fixture(scope="module")
 def unpatched(request, tmp_path_factory):
-    attempts = "attempt load auditctl --ellipsis-load loop.tpl; attempt doctor auditctl --ellipsis-doctor"
+    attempts = (
+        "attempt load auditctl --ellipsis-load loop.tpl; attempt doctor auditctl --ellipsis-doctor"
+    )
     return boot(request, tmp_path_factory.mktemp("unpatched"), attempts, flavour=targets.UNPATCHED)
 
 
 def work(guest):
     """The workload's records, with only its process ids, times and inodes taken out."""
     events = raw.by_serial(guest.log("work")).values()
-    records = [r for event in events if event[0].has(key="loop", exe="/tmp/scripted") for r in event]
+    records = [
+        r for event in events if event[0].has(key="loop", exe="/tmp/scripted") for r in event
+    ]
     varying = r"\b(p?pid|inode)=\d+|(?<=syscall=(220| 56) success=yes )exit=\d+"
-    return [(r.type, re.sub(varying, "", r.body.replace("syscall=56 ", "syscall= 56 "))) for r in records]
+    return [
+        (r.type, re.sub(varying, "", r.body.replace("syscall=56 ", "syscall= 56 ")))
+        for r in records
+    ]
 
 
 def test_auditctl_says_that_the_patch_is_missing(unpatched):

@@ -1,0 +1,113 @@
+"""Every static check of the project. It prints what each one found, and fails if any did."""
+
+import re
+import shutil
+import sys
+import sysconfig
+import tempfile
+import tomllib
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from ellipsis_audit.vm import kernel, targets
+from ellipsis_audit.vm.cache import CHECKOUT, BuildError, run, sources
+
+PYTHON = (sys.executable, "-m")
+USER_C = ("core/*.c", "core/python/*.c", "auditlog/**/*.c", "auditctl-ext/*.c")
+USER_C_TOO = ("ardupilot-harness/**/*.c", "tests/**/*.c", "bench/**/*.c")
+PATCHED_OBJECTS = ("kernel/audit.o", "kernel/auditsc.o", "kernel/audit_reducer.o")
+
+
+def require_silence(output: str) -> None:
+    if output.strip():
+        raise BuildError(output)
+
+
+def ruff() -> None:
+    run([*PYTHON, "ruff", "check", ".", ".ci"], CHECKOUT)
+    run([*PYTHON, "ruff", "format", "--check", ".", ".ci"], CHECKOUT)
+
+
+def mypy() -> None:
+    """The folders' names are not the packages' names, so mypy is given a tree of links."""
+    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())
+    tree = CHECKOUT / "build/mypy"
+    shutil.rmtree(tree, ignore_errors=True)
+    (tree / "ellipsis_audit").mkdir(parents=True)
+    for package, folder in project["tool"]["setuptools"]["package-dir"].items():
+        (tree / package.replace(".", "/")).symlink_to(CHECKOUT / folder)
+    (tree / "bench").symlink_to(CHECKOUT / "bench")
+    (tree / "lint.py").symlink_to(Path(__file__).resolve())
+    options = ["--strict", "--cache-dir", str(CHECKOUT / ".mypy_cache")]
+    run([*PYTHON, "mypy", *options, "-p", "ellipsis_audit", "-p", "bench", "-m", "lint"], tree)
+
+
+def for_each(check: Callable[[Path], None], paths: list[Path]) -> None:
+    with ThreadPoolExecutor(2) as pool:
+        jobs = [pool.submit(check, path) for path in paths]
+    require_silence("\n".join(str(job.exception()) for job in jobs if job.exception()))
+
+
+def checkpatch() -> None:
+    script = [str(kernel.source() / "scripts/checkpatch.pl"), "--no-tree", "--terse"]
+
+    def check(path: Path) -> None:
+        options = ["--file"]
+        if path.suffix == ".patch":
+            # It has no author to sign it off, and no MAINTAINERS file to enter.
+            options = ["--no-signoff", "--ignore=FILE_PATH_CHANGES"]
+        elif path.name == "port.h":
+            # Outside the kernel, it has to define what the kernel already has.
+            options += ["--ignore=NEW_TYPEDEFS,ARRAY_SIZE,PREFER_DEFINED_ATTRIBUTE_MACRO"]
+        require_silence(run([*script, "--no-summary", *options, path]))
+
+    code = [path for path in kernel.module_sources() if path.suffix in (".c", ".h")]
+    for_each(check, code + sources("kmod/patches/*.patch"))
+
+
+def sparse_and_kernel_warnings() -> None:
+    checks = "W=1", "C=2", "CHECK=sparse"
+    linux = kernel.build(targets.ARM64, targets.DEFAULT)
+    with tempfile.TemporaryDirectory() as scratch:
+        output = kernel.compile_module(linux, Path(scratch), *checks)
+    output += kernel.compile_objects(linux, *checks, *PATCHED_OBJECTS)
+    # What the kernel's own headers draw is not ours to mend.
+    theirs = re.compile(
+        r"^\S*(?:^|/)(?:arch|include)/(?!linux/audit_reducer)|note: in included file"
+    )
+    require_silence("\n".join(line for line in output.splitlines() if not theirs.search(line)))
+
+
+def warnings_and_clang_tidy() -> None:
+    def check(path: Path) -> None:
+        flags = ["-std=gnu11", "-D_GNU_SOURCE", "-isystem", sysconfig.get_path("include")]
+        run(["gcc", *flags, "-O2", "-Wall", "-Wextra", "-Werror", "-c", path, "-o", "/dev/null"])
+        run(["clang-tidy", "--quiet", path, "--", *flags])
+
+    for_each(check, sources(*USER_C, *USER_C_TOO))
+
+
+def main() -> int:
+    checks: list[Callable[[], None]] = [
+        ruff,
+        mypy,
+        checkpatch,
+        sparse_and_kernel_warnings,
+        warnings_and_clang_tidy,
+    ]
+    failed = 0
+    for check in checks:
+        if sys.argv[1:] and check.__name__ not in sys.argv[1:]:
+            continue
+        try:
+            check()
+            print(f"{check.__name__}: clean", flush=True)
+        except BuildError as error:
+            failed += 1
+            print(f"{check.__name__}: {error}", flush=True)
+    return int(failed > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,69 @@
+# Each target installs what it needs, on Debian 12 or 13.
+
+ARCH ?= arm64
+FLAVOUR ?= default
+CPUS ?= 1
+PYTHON ?= python3
+export KERNEL_SRC
+
+VENV := .venv
+RUN_PYTHON := $(VENV)/bin/python
+C_OF_PYTHON := $(wildcard core/*.[ch] core/*.def core/python/*.[ch] auditlog/scan/*.[ch])
+VM := $(PYTHON) -m vm --arch $(ARCH) --flavour $(FLAVOUR)
+
+PYTHON_PACKAGES := gcc libc6-dev python3-dev python3-venv
+GUEST_PACKAGES := bc bison ca-certificates cpio flex gcc libc6-dev mmdebstrap patch python3 xz-utils \
+	$(if $(KERNEL_SRC),,linux-source-6.12)
+GUEST_PACKAGES_arm64 := qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross \
+	gcc-arm-linux-gnueabihf libc6-dev-armhf-cross
+GUEST_PACKAGES_x86_64 := qemu-system-x86 libelf-dev
+TEST_PACKAGES := git graphviz
+LINT_PACKAGES := clang-tidy perl sparse
+
+install = @vm/install-packages $(1)
+
+.PHONY: help setup demo vm test test-unit test-guest lint clean
+.NOTPARALLEL:
+
+help:
+	@echo 'make demo         profile, reduce and reconstruct the stand-in, in a guest'
+	@echo 'make vm           a guest: [RUN=DIR/script.sh] [ARCH=arm64|x86_64] [ICOUNT=1] [CPUS=1..4]'
+	@echo 'make test         the unit tests and the guest tests'
+	@echo 'make test-unit    the tests that need no guest'
+	@echo 'make test-guest   the guest tests: [ARCH=arm64|x86_64] [FLAVOUR=default|debug]'
+	@echo 'make lint         ruff, mypy, checkpatch, sparse, warnings and clang-tidy'
+
+setup:
+	$(call install,$(PYTHON_PACKAGES) $(GUEST_PACKAGES) $(GUEST_PACKAGES_$(ARCH)))
+
+$(VENV)/installed: pyproject.toml setup.py $(C_OF_PYTHON)
+	$(call install,$(PYTHON_PACKAGES))
+	@echo 'installing the Python package in $(VENV)'
+	@$(PYTHON) -m venv $(VENV)
+	@$(VENV)/bin/pip install --quiet --no-compile --editable .
+	@touch $@
+
+$(VENV)/installed-dev: $(VENV)/installed
+	@$(VENV)/bin/pip install --quiet --no-compile --editable '.[dev]'
+	@touch $@
+
+demo: setup $(VENV)/installed
+	@$(RUN_PYTHON) -m ellipsis_audit.cli.demo
+
+vm: setup
+	@$(VM) --cpus $(CPUS) $(if $(filter-out 0,$(ICOUNT)),--icount) $(if $(RUN),'$(RUN)')
+
+test-unit: TESTS = --ignore tests/guest
+test-guest: TESTS = tests/guest
+test test-guest: setup
+test test-unit test-guest: $(VENV)/installed-dev
+	$(call install,$(TEST_PACKAGES))
+	@$(if $(filter test-unit,$@),,$(VM) --kernel-only)
+	$(RUN_PYTHON) -m pytest -n 2 --dist loadfile --arch $(ARCH) --flavour $(FLAVOUR) $(TESTS)
+
+lint: setup $(VENV)/installed-dev
+	$(call install,$(LINT_PACKAGES))
+	@$(RUN_PYTHON) .ci/lint.py
+
+clean:
+	rm -rf $(VENV) build dist *.egg-info core/*.so auditlog/*.so

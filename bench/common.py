@@ -1,0 +1,38 @@
+"""What the measurements on recorded logs share."""
+
+from pathlib import Path
+
+from ellipsis_audit.auditlog import files
+from ellipsis_audit.auditlog.log import Log
+from ellipsis_audit.core.native import Mode
+from ellipsis_audit.core.template import Compiled
+from ellipsis_audit.profiler import learn, reduce
+
+
+def unpack(log: Path, out: Path) -> Path:
+    with files.open_input(log) as file, out.open("wb") as target:
+        target.writelines(files.read_blocks(file, log))
+    return out
+
+
+def two_logs(logs: list[Path], scratch: Path) -> tuple[Path, Path]:
+    """A log to learn from and one to try it on: the two given, or the halves of one."""
+    first, second = scratch / "first.log", scratch / "second.log"
+    if len(logs) == 2:
+        return unpack(logs[0], first), unpack(logs[1], second)
+    text = unpack(logs[0], first).read_bytes()
+    middle = text.index(b"\ntype=SYSCALL ", len(text) // 2) + 1
+    first.write_bytes(text[:middle])
+    second.write_bytes(text[middle:])
+    return first, second
+
+
+def templates_from(log: Path) -> list[Compiled]:
+    return [learned.compiled for learned in learn.profile(Log([log])).templates.values()]
+
+
+def reduced(log: Path, templates: list[Compiled], mode: Mode) -> Path:
+    out = log.with_suffix(f".{mode.name.lower()}")
+    with files.output(out) as write:
+        reduce.reduce(Log([log]), templates, mode, write)
+    return out

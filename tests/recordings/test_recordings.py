@@ -1,0 +1,61 @@
+"""On recordings of the real ArduCopter, which only the project's developers have.
+
+These run when a folder "shared/recordings" stands beside the checkout.
+"""
+
+import json
+
+import pytest
+
+from bench import common
+from support import cli
+from support.recordings import RECORDINGS, check_attack
+
+pytestmark = pytest.mark.skipif(not RECORDINGS.is_dir(), reason="the recordings are not here")
+
+
+def reduction(full, templates, mode, out):
+    cli.ellipsis("reduce", full, "-t", templates, "--mode", mode, "-o", out)
+    verdict = cli.ellipsis("diff", full, out).out
+    assert ("exactly, 0 within bounds" in verdict) == (mode == "exact")
+    return 1 - out.stat().st_size / cli.summary(full)["bytes"]
+
+
+@pytest.fixture(scope="module")
+def navio2(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("navio2")
+    report = cli.ellipsis(
+        "profile", RECORDINGS / "navio2-bench.log.zst", "-o", folder, "--json"
+    ).out
+    return folder, {thread["thread"]: thread for thread in json.loads(report)}
+
+
+def test_the_papers_three_templates_are_learned(navio2):
+    folder, threads = navio2
+
+    def steps(name):
+        lines = (folder / f"{name}.tpl").read_text().splitlines()
+        return [line.split()[1] for line in lines if ": " in line and not line.startswith("#")]
+
+    assert [threads[name]["lengths"][0] for name in ("arducopter", "ap-rcin", "ap-spi-0")] == [
+        14,
+        16,
+        1,
+    ]
+    assert steps("arducopter")[:15] == ["clock_nanosleep", *["write"] * 14]
+    assert steps("ap-rcin") == ["clock_nanosleep", *["pread64"] * 16]
+    assert steps("ap-spi-0") == ["epoll_pwait", "read", "read"]
+    assert "mmap" not in steps("arducopter")
+
+
+@pytest.mark.parametrize(("mode", "least"), [("match", 0.85), ("hp", 0.985), ("exact", 0.98)])
+def test_another_boot_is_reduced_and_the_attack_is_not(navio2, tmp_path, mode, least):
+    out = tmp_path / "out.log"
+    assert reduction(RECORDINGS / "navio2-attack.log.zst", navio2[0], mode, out) >= least
+    check_attack(out)
+
+
+def test_the_second_half_of_a_flight_is_reduced_by_what_the_first_taught(tmp_path):
+    first, second = common.two_logs([RECORDINGS / "sitl-flight.log.zst"], tmp_path)
+    cli.ellipsis("profile", first, "-o", tmp_path)
+    assert reduction(second, tmp_path, "exact", tmp_path / "out.log") >= 0.94
