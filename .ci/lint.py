@@ -6,6 +6,7 @@ import sys
 import sysconfig
 import tempfile
 import tomllib
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -16,7 +17,7 @@ from ellipsis_audit.vm.cache import CHECKOUT, BuildError, run, sources
 PYTHON = (sys.executable, "-m")
 USER_C = ("core/*.c", "core/python/*.c", "auditlog/**/*.c", "auditctl-ext/*.c")
 USER_C_TOO = ("ardupilot-harness/**/*.c", "tests/**/*.c", "bench/**/*.c")
-PATCHED_OBJECTS = ("kernel/audit.o", "kernel/auditsc.o", "kernel/audit_reducer.o")
+STOCK_OBJECTS, NEW_OBJECT = ("kernel/audit.o", "kernel/auditsc.o"), "kernel/audit_reducer.o"
 
 
 def require_silence(output: str) -> None:
@@ -67,16 +68,18 @@ def checkpatch() -> None:
 
 
 def sparse_and_kernel_warnings() -> None:
-    checks = "W=1", "C=2", "CHECK=sparse"
-    linux = kernel.build(targets.ARM64, targets.DEFAULT)
+    """Only what the stock kernel's own audit code does not draw as well is ours to mend."""
+    arch, checks = targets.ARM64, ("W=1", "C=2", "CHECK=sparse")
+
+    def findings(output: str) -> Counter[str]:
+        lines = re.findall(r"^\S+?:\d+:\d+: (?:warning|error): .*", output, re.MULTILINE)
+        return Counter(re.sub(r":\d+:\d+:", ":", line, count=1) for line in lines)
+
     with tempfile.TemporaryDirectory() as scratch:
-        output = kernel.compile_module(linux, Path(scratch), *checks)
-    output += kernel.compile_objects(linux, *checks, *PATCHED_OBJECTS)
-    # What the kernel's own headers draw is not ours to mend.
-    theirs = re.compile(
-        r"^\S*(?:^|/)(?:arch|include)/(?!linux/audit_reducer)|note: in included file"
-    )
-    require_silence("\n".join(line for line in output.splitlines() if not theirs.search(line)))
+        ours = kernel.compile_module(kernel.build(arch, targets.DEFAULT), Path(scratch), *checks)
+    stock = kernel.compile_objects(arch, targets.UNPATCHED, *checks, *STOCK_OBJECTS)
+    ours += kernel.compile_objects(arch, targets.DEFAULT, *checks, *STOCK_OBJECTS, NEW_OBJECT)
+    require_silence("\n".join(findings(ours) - findings(stock)))
 
 
 def warnings_and_clang_tidy() -> None:

@@ -5,7 +5,7 @@
 #include "../core/port.h"
 
 __printf(1, 2) _Noreturn void die(const char *format, ...);
-void *must_realloc(void *old, size_t size);
+__attribute__((returns_nonnull)) void *must_realloc(void *old, size_t size);
 
 /* Text that others chose, made safe for a terminal. Valid for four calls. */
 const char *printable(const char *text);

@@ -51,7 +51,8 @@ struct ell_identity {
 	u64 personality;
 	char task[ELL_TASK_SIZE];
 	char title[ELL_TITLE_SIZE];	/* empty if excluded */
-	char key[ELL_MAX_KEYS][ELL_KEY_SIZE];
+	/* Whole words, because aligned strings compare several times faster. */
+	char key[ELL_MAX_KEYS][(ELL_KEY_SIZE + 7) & ~7];
 };
 
 #endif

@@ -42,6 +42,9 @@ typedef __s64 s64;
 #define U32_MAX		0xffffffffU
 #define U64_MAX		(~0ULL)
 #define __printf(a, b)	__attribute__((format(printf, a, b)))
+#ifndef __always_inline
+#define __always_inline	inline
+#endif
 
 static inline int fls64(u64 value)
 {

@@ -2,20 +2,6 @@
 
 #include "text.h"
 
-static void put(struct ell_text *text, const char *data, size_t len)
-{
-	if (len >= text->size - text->len)
-		len = text->size - text->len - 1;
-	memcpy(text->data + text->len, data, len);
-	text->len += len;
-	text->data[text->len] = '\0';
-}
-
-void ell_text_add(struct ell_text *text, const char *string)
-{
-	put(text, string, strlen(string));
-}
-
 void ell_text_format(struct ell_text *text, const char *format, ...)
 {
 	size_t room = text->size - text->len;
@@ -28,26 +14,22 @@ void ell_text_format(struct ell_text *text, const char *format, ...)
 	text->len += len < room ? len : room - 1;
 }
 
-void ell_text_number(struct ell_text *text, const char *before, u64 value,
-		     unsigned int base)
+void ell_text_digits(struct ell_text *text, u64 value, unsigned int base)
 {
-	char digits[20];
-	size_t at = sizeof(digits);
+	size_t count = 1;
+	char *at;
 
+	for (u64 rest = value; rest >= base; rest /= base)
+		count++;
+	if (count >= text->size - text->len)
+		return;
+	text->len += count;
+	at = text->data + text->len;
+	*at = '\0';
 	do {
-		digits[--at] = "0123456789abcdef"[value % base];
+		*--at = "0123456789abcdef"[value % base];
 		value /= base;
 	} while (value);
-	ell_text_add(text, before);
-	put(text, digits + at, sizeof(digits) - at);
-}
-
-void ell_text_field(struct ell_text *text, const char *name, u64 value)
-{
-	put(text, " ", 1);
-	ell_text_add(text, name);
-	ell_text_number(text, "=\"", value, 10);
-	put(text, "\"", 1);
 }
 
 void ell_text_hex(struct ell_text *text, const u8 *data, size_t size)
@@ -57,7 +39,7 @@ void ell_text_hex(struct ell_text *text, const u8 *data, size_t size)
 	for (size_t i = 0; i < size; i++) {
 		char pair[] = { digits[data[i] >> 4], digits[data[i] & 15] };
 
-		put(text, pair, sizeof(pair));
+		ell_text_put(text, pair, sizeof(pair));
 	}
 }
 
@@ -76,7 +58,7 @@ void ell_text_base64(struct ell_text *text, const u8 *data, size_t size)
 			bits |= data[i + j] << (16 - 8 * j);
 		for (int j = 0; j < 4; j++)
 			group[j] = digits[bits >> (18 - 6 * j) & 63];
-		put(text, group, count + 1);
+		ell_text_put(text, group, count + 1);
 	}
 }
 
@@ -88,7 +70,7 @@ void ell_text_untrusted(struct ell_text *text, const char *string)
 			return;
 		}
 	}
-	put(text, "\"", 1);
+	ell_text_put(text, "\"", 1);
 	ell_text_add(text, string);
-	put(text, "\"", 1);
+	ell_text_put(text, "\"", 1);
 }

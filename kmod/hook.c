@@ -103,7 +103,7 @@ static void count_loss(struct audit_reducer_task *state)
 	task->at_stake = false;
 }
 
-static void unbind(struct audit_reducer_task *state)
+static noinline void unbind(struct audit_reducer_task *state)
 {
 	struct ell_task *task = task_of(state);
 
@@ -114,7 +114,7 @@ static void unbind(struct audit_reducer_task *state)
 }
 
 void ell_hook_entry(struct audit_reducer_task *state,
-		    const struct audit_call *call, struct timespec64 *stamp)
+		    const struct audit_call *call)
 {
 	enum ell_mode mode = READ_ONCE(ell_settings.mode);
 	struct ell_task *task = task_of(state);
@@ -130,7 +130,6 @@ void ell_hook_entry(struct audit_reducer_task *state,
 
 	task->mono = ktime_get_ns();
 	task->wall = ktime_mono_to_real(task->mono);
-	*stamp = ns_to_timespec64(task->wall);
 
 	if (!is_boundary(task, mode, call))
 		return;
@@ -143,8 +142,8 @@ void ell_hook_entry(struct audit_reducer_task *state,
 }
 
 /* Return the identity for the thread's first event, if it has a template. */
-static struct ell_identity *bind(struct audit_reducer_task *state,
-				 const struct audit_call *call)
+static noinline struct ell_identity *bind(struct audit_reducer_task *state,
+					  const struct audit_call *call)
 {
 	struct ell_loaded *loaded = ell_library_get(call->arch);
 	struct ell_task *task = task_of(state);
@@ -165,8 +164,8 @@ static struct ell_identity *bind(struct audit_reducer_task *state,
  * The thread is not what it was. It stays bound even if its file is renamed or
  * replaced, as an upgrade would do. Return its identity, if the ring has room.
  */
-static struct ell_identity *reidentify(struct audit_reducer_task *state,
-				       const struct audit_call *call)
+static noinline struct ell_identity *reidentify(struct audit_reducer_task *state,
+						const struct audit_call *call)
 {
 	struct ell_thread *thread = task_of(state)->thread;
 
@@ -253,7 +252,7 @@ static bool hold(struct audit_reducer_task *state, const struct audit_call *call
 	return task->thread && push_event(task, call, key, identity);
 }
 
-static void add_marks(struct audit_reducer_task *state, bool shadow)
+static noinline void add_marks(struct audit_reducer_task *state, bool shadow)
 {
 	struct ell_text text = ell_text_begin(state->marks, sizeof(state->marks));
 	struct ell_task *task = task_of(state);
@@ -297,6 +296,7 @@ bool ell_hook_exit(struct audit_reducer_task *state,
 		held = hold(state, call);
 	if (held && !READ_ONCE(ell_settings.shadow))
 		return true;
+	*call->stamp = ns_to_timespec64(task->wall);
 	add_marks(state, held);
 	return false;
 }

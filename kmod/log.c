@@ -8,10 +8,12 @@
 #include "log.h"
 #include "settings.h"
 
-static_assert(ELL_SYSCALL == AUDIT_SYSCALL && ELL_SOCKADDR == AUDIT_SOCKADDR &&
-	      ELL_KERNEL_OTHER == AUDIT_KERNEL_OTHER && ELL_EOE == AUDIT_EOE &&
-	      ELL_PROCTITLE == AUDIT_PROCTITLE &&
-	      ELL_CONFIG_CHANGE == AUDIT_CONFIG_CHANGE);
+static_assert(ELL_SYSCALL == AUDIT_SYSCALL);
+static_assert(ELL_CONFIG_CHANGE == AUDIT_CONFIG_CHANGE);
+static_assert(ELL_SOCKADDR == AUDIT_SOCKADDR);
+static_assert(ELL_KERNEL_OTHER == AUDIT_KERNEL_OTHER);
+static_assert(ELL_EOE == AUDIT_EOE);
+static_assert(ELL_PROCTITLE == AUDIT_PROCTITLE);
 
 static int write_record(struct ell_log *log, u64 wall, u32 *serial,
 			enum ell_record_type type, const char *text)

@@ -27,8 +27,8 @@ static u64 path_digest(const struct file *exe)
 }
 
 /* @exe is a file that we hold; facts->exe says whether it is still the one. */
-static void gather(struct ell_facts *facts, const struct file *exe,
-		   const struct audit_call *call)
+static __always_inline void gather(struct ell_facts *facts, const struct file *exe,
+				   const struct audit_call *call)
 {
 	struct task_struct *task = current;
 
@@ -45,20 +45,25 @@ static void gather(struct ell_facts *facts, const struct file *exe,
 	facts->personality = task->personality;
 	facts->arch = call->arch;
 	facts->titled = call->titled;
-	facts->reserved = 0;
 
 	guard(rcu)();
 	facts->ppid = task_tgid_nr(rcu_dereference(task->real_parent));
 	facts->exe_path = path_digest(exe);
 }
 
-static bool still_true(const struct ell_facts *facts,
-		       const struct audit_call *call)
+static __always_inline bool still_true(const struct ell_facts *facts,
+				       const struct audit_call *call)
 {
 	struct ell_facts now;
 
 	gather(&now, facts->exe, call);
-	return !memcmp(&now, facts, sizeof(now));
+	return now.cred == facts->cred && now.exe == facts->exe &&
+	       now.tty == facts->tty && now.root == facts->root &&
+	       now.exe_path == facts->exe_path && now.comm[0] == facts->comm[0] &&
+	       now.comm[1] == facts->comm[1] && now.ppid == facts->ppid &&
+	       now.auid == facts->auid && now.session == facts->session &&
+	       now.secid == facts->secid && now.personality == facts->personality &&
+	       now.arch == facts->arch && now.titled == facts->titled;
 }
 
 static int find_key(const struct ell_identity *identity, const char *key)

@@ -10,7 +10,6 @@
 
 #include "../core/event.h"
 
-/* Compared as a whole, so it has no padding. */
 struct ell_facts {
 	const struct cred *cred;
 	struct file *exe;
@@ -18,8 +17,8 @@ struct ell_facts {
 	const struct dentry *root;
 	u64 exe_path;
 	u64 comm[2];
-	u32 ppid, auid, session, secid, personality;
-	u32 arch, titled, reserved;
+	u32 ppid, auid, session, secid, personality, arch;
+	bool titled;
 };
 
 /* Only the watched task touches it, until that task can call no more hooks. */

@@ -6,8 +6,9 @@ import sys
 
 import pytest
 
+from ellipsis_audit.vm.cache import CHECKOUT
 from support import made_up
-from support.recordings import CHECKOUT, RECORDINGS, check_attack
+from support.recordings import RECORDINGS, check_attack
 
 
 def run(*command, cwd):

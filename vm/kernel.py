@@ -84,12 +84,23 @@ def _set_patches(tree: Path, pristine: Path, patches: list[Path]) -> None:
     for patch in patches:
         touched.update(re.findall(r"^\+\+\+ b/(\S+)", patch.read_text(), re.MULTILINE))
     record.write_text("\n".join(sorted(touched)))
+
+    staging = tree / ".staging"
+    shutil.rmtree(staging, ignore_errors=True)
     for name in touched:
-        (tree / name).unlink(missing_ok=True)
+        (staging / name).parent.mkdir(parents=True, exist_ok=True)
         if (pristine / name).exists():
-            shutil.copyfile(pristine / name, tree / name)
+            shutil.copyfile(pristine / name, staging / name)
     for patch in patches:
-        run(["patch", "-p1", "--forward", "--no-backup-if-mismatch", "-i", patch], cwd=tree)
+        run(["patch", "-p1", "--forward", "--no-backup-if-mismatch", "-i", patch], cwd=staging)
+
+    # A file that stays the same keeps its date, so that make leaves alone what includes it.
+    for name in touched:
+        old, new = tree / name, staging / name
+        if not new.exists():
+            old.unlink(missing_ok=True)
+        elif not old.exists() or old.read_bytes() != new.read_bytes():
+            new.replace(old)
 
 
 def _fragments(arch: Architecture, flavour: Flavour) -> list[Path]:
@@ -136,10 +147,10 @@ def build(arch: Architecture, flavour: Flavour) -> Kernel:
     return Kernel(arch, flavour, folder)
 
 
-def compile_objects(kernel: Kernel, *arguments: str) -> str:
+def compile_objects(arch: Architecture, flavour: Flavour, *arguments: str) -> str:
     """Build parts of the kernel again, and return what the build printed."""
-    with _tree(kernel.arch, kernel.flavour) as tree:
-        return run(_make(kernel.arch, *arguments), cwd=tree)
+    with _tree(arch, flavour) as tree:
+        return run(_make(arch, *arguments), cwd=tree)
 
 
 def module_sources() -> list[Path]:

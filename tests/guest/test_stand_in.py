@@ -6,6 +6,7 @@ import re
 import pytest
 
 from ellipsis_audit.harness.session import OVERRIDE, STAND_IN, STAND_IN_32, Trial
+from ellipsis_audit.vm.cache import CHECKOUT
 from support import cli, raw
 from support.guest import Guest, machine
 
@@ -174,3 +175,17 @@ def test_timing_is_learned_again_from_a_reduced_log(guest):
         again = guest.folder / f"retimed-{name}"
         cli.ellipsis("profile", guest.log(name), "--retime", guest.folder / "paper", "-o", again)
         assert longest(again.name) < 0.9 * longest("paper")
+
+
+def test_the_documented_recipe_records_a_profile_that_rotation_does_not_eat(request, tmp_path):
+    recipe = re.search(r"```sh\n(.*?)```", (CHECKOUT / "docs/profiling.md").read_text(), re.S)[1]
+    guest = Guest(machine(request.config), tmp_path)
+    recipe = recipe.replace("sleep 60", "sleep 1").replace("arm64", guest.machine.arch.name)
+    rotating = f"""
+        sed -i 's/^max_log_file_action.*/max_log_file_action = ROTATE/' /etc/audit/auditd.conf
+        printf 'max_log_file = 1\\nnum_logs = 2\\n' >>/etc/audit/auditd.conf
+        auditctl --signal HUP; {STAND_IN} 800 & sleep 0.5"""
+    guest.run([], rotating, f"{recipe}\nwait; grep ROTATE /etc/audit/auditd.conf")
+    found = cli.summary(guest.log("profile"))
+    assert (found["bytes"] > 3 << 20, found["lost_events"]) == (True, 0)
+    assert "14 17 57" in cli.ellipsis("profile", guest.log("profile")).out

@@ -1,10 +1,10 @@
 """Recordings of the real ArduCopter, where they are to be had."""
 
-from pathlib import Path
+from ellipsis_audit.vm.cache import CHECKOUT
 
 from . import raw
 
-CHECKOUT = Path(__file__).resolve().parents[2]
+
 RECORDINGS = CHECKOUT.parent / "shared/recordings"
 
 

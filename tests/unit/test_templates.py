@@ -8,6 +8,7 @@ import pytest
 import zstandard
 
 from ellipsis_audit.core.template import END, Compiled, Window
+from ellipsis_audit.vm.cache import CHECKOUT
 from support import cli
 from support.made_up import template
 
@@ -114,3 +115,9 @@ def test_a_hostile_name_stays_text_in_a_drawing(tmp_path):
     cli.ellipsis("show", tmp_path / "a.tpl", "--svg", tmp_path / "a.svg")
     root = ElementTree.parse(tmp_path / "a.svg").getroot()
     assert any(text.startswith('"<script>\\x1b&" of ') for text in root.itertext())
+
+
+def test_the_examples_in_the_manual_compile():
+    manual = (CHECKOUT / "docs/templates.md").read_text()
+    examples = re.findall(r"```\n(ellipsis-template.*?)```", manual, re.S)
+    assert [len(Compiled.from_text(e.encode()).template.steps) for e in examples] == [2, 5]

@@ -1,0 +1,6 @@
+# SPDX-License-Identifier: GPL-2.0
+
+COMMON := ../../ardupilot-harness/workloads/common.c
+
+$(O)/loop: loop.c $(COMMON)
+	$(CC) -D_GNU_SOURCE -O2 -Wall -Wextra -pthread $(CFLAGS) $(LDFLAGS) -o $@ $^
