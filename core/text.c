@@ -16,20 +16,18 @@ void ell_text_format(struct ell_text *text, const char *format, ...)
 
 void ell_text_digits(struct ell_text *text, u64 value, unsigned int base)
 {
-	size_t count = 1;
-	char *at;
+	/* Copying a constant size is quickest, so the digits have zeros after them. */
+	enum { MOST = 24 };
+	char digits[2 * MOST] = "", *at = digits + MOST;
 
-	for (u64 rest = value; rest >= base; rest /= base)
-		count++;
-	if (count >= text->size - text->len)
+	if (text->size - text->len < MOST)
 		return;
-	text->len += count;
-	at = text->data + text->len;
-	*at = '\0';
 	do {
 		*--at = "0123456789abcdef"[value % base];
 		value /= base;
 	} while (value);
+	memcpy(text->data + text->len, at, MOST);
+	text->len += digits + MOST - at;
 }
 
 void ell_text_hex(struct ell_text *text, const u8 *data, size_t size)

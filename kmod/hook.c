@@ -6,7 +6,6 @@
  */
 
 #include <asm/syscall.h>
-#include <linux/audit.h>
 #include <linux/compat.h>
 #include <linux/sched/task_stack.h>
 #include <linux/timekeeping.h>
@@ -114,7 +113,7 @@ static noinline void unbind(struct audit_reducer_task *state)
 }
 
 void ell_hook_entry(struct audit_reducer_task *state,
-		    const struct audit_call *call)
+		    const struct audit_call *call, struct timespec64 *stamp)
 {
 	enum ell_mode mode = READ_ONCE(ell_settings.mode);
 	struct ell_task *task = task_of(state);
@@ -130,6 +129,9 @@ void ell_hook_entry(struct audit_reducer_task *state,
 
 	task->mono = ktime_get_ns();
 	task->wall = ktime_mono_to_real(task->mono);
+	/* Not at exit: a record that the call itself logs must have the same stamp. */
+	stamp->tv_sec = task->wall / NSEC_PER_SEC;
+	stamp->tv_nsec = task->wall % NSEC_PER_SEC;
 
 	if (!is_boundary(task, mode, call))
 		return;
@@ -296,7 +298,6 @@ bool ell_hook_exit(struct audit_reducer_task *state,
 		held = hold(state, call);
 	if (held && !READ_ONCE(ell_settings.shadow))
 		return true;
-	*call->stamp = ns_to_timespec64(task->wall);
 	add_marks(state, held);
 	return false;
 }

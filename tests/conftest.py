@@ -14,6 +14,13 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_ignore_collect(collection_path, config):
+    """Only the debug kernel can make allocations fail."""
+    if collection_path.name == "test_allocations.py" and config.getoption("flavour") != "debug":
+        return True
+    return None
+
+
 def pytest_addoption(parser):
     parser.addoption("--arch", choices=targets.ARCHITECTURES, default="arm64")
     parser.addoption("--flavour", choices=("default", "debug"), default="default")

@@ -15,7 +15,9 @@ from pathlib import Path
 from . import cache, kernel, rootfs
 from .targets import ARM64, DEFAULT, Architecture, Flavour
 
-KERNEL_COMPLAINT = re.compile(r"^\[ *[\d.]+\] (WARNING:|BUG:|UBSAN:|Oops|Kernel panic)", re.M)
+KERNEL_COMPLAINT = re.compile(
+    r"^\[ *[\d.]+\] (WARNING:|BUG:|UBSAN:|Oops|Kernel panic|unreferenced obj)", re.M
+)
 
 
 class LostVMError(Exception):
@@ -87,16 +89,31 @@ def _command(machine: Machine, scratch: Path, shared: Path) -> list[str]:
         path = str(folder).replace(",", ",,")
         command += ["-fsdev", f"local,id={tag},path={path},security_model=none"]
         command += ["-device", f"{arch.share_device},fsdev={tag},mount_tag={tag}"]
+    if machine.icount and machine.flavour.instructions_per_ns > 1 and arch.timer_hz:
+        # icount goes no faster than one a nanosecond, so the guest's clock is slowed instead.
+        tree, claimed = scratch / "dtb", arch.timer_hz * machine.flavour.instructions_per_ns
+        cache.run([*command, "-machine", f"dumpdtb={tree}"])
+        cache.run(["fdtput", "-t", "u", tree, "/timer", "clock-frequency", str(claimed)])
+        command += ["-dtb", str(tree)]
     return command
 
 
-def run(machine: Machine, script: Path, timeout: float = 3600, echo: bool = False) -> Outcome:
-    """Run `script` in a guest that has the script's folder at /host."""
+def run(
+    machine: Machine,
+    script: Path,
+    timeout: float = 3600,
+    echo: bool = False,
+    cut_power_at: str | None = None,
+) -> Outcome:
+    """Run `script` in a guest that has the script's folder at /host.
+
+    The emulator is killed as soon as the guest prints `cut_power_at`.
+    """
     with tempfile.TemporaryDirectory(prefix="ellipsis-vm-") as name:
         scratch = Path(name)
         (scratch / "script").write_text(script.name)
         command = [*_command(machine, scratch, script.resolve().parent), "-serial", "stdio"]
-        console = _watch(command, timeout, echo)
+        console = _watch(command, timeout, echo, cut_power_at)
         status = (scratch / "status").read_text() if (scratch / "status").exists() else ""
     tail = "\n".join(console.splitlines()[-80:])
     if complaint := KERNEL_COMPLAINT.search(console):
@@ -106,7 +123,7 @@ def run(machine: Machine, script: Path, timeout: float = 3600, echo: bool = Fals
     return Outcome(int(status), console)
 
 
-def _watch(command: list[str], timeout: float, echo: bool) -> str:
+def _watch(command: list[str], timeout: float, echo: bool, cut_power_at: str | None) -> str:
     lines = []
     with subprocess.Popen(
         command,
@@ -123,6 +140,8 @@ def _watch(command: list[str], timeout: float, echo: bool) -> str:
                 lines.append(line)
                 if echo:
                     print(line, end="", flush=True)
+                if cut_power_at and cut_power_at in line:
+                    break
         finally:
             watchdog.cancel()
             process.kill()

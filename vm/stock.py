@@ -1,23 +1,31 @@
-"""Debian's audit tools, for this machine.
+"""Debian's own programs, unpacked into the cache. Installing auditd would start a daemon here."""
 
-Installing the auditd package would start a daemon here, so it is only unpacked, into the cache.
-"""
-
+import os
 import platform
 from pathlib import Path
 
 from . import cache, rootfs
 
 
-def command(tool: str) -> list[str]:
-    """The start of a command line that runs ausearch, aureport or the like."""
-    debian = cache.run(["dpkg", "--print-architecture"]).strip()
+def unpacked(packages: str, debian_arch: str | None = None) -> Path:
+    """A root with these packages and what they need, by default for this machine."""
+    arch = debian_arch or cache.run(["dpkg", "--print-architecture"]).strip()
 
     def unpack(out: Path) -> None:
-        rootfs.extract(debian, out)
+        rootfs.extract(arch, out, packages)
 
-    root = cache.product(f"audit-tools-{debian}", [rootfs.suite()], unpack)
+    return cache.product(f"{packages}-{arch}", [rootfs.suite()], unpack)
+
+
+def environment(root: Path) -> list[str]:
+    """The start of a command line that finds this root's programs and libraries first."""
     libraries = ":".join(
         f"{root}/{lib}/{platform.machine()}-linux-gnu" for lib in ("lib", "usr/lib")
     )
-    return ["env", f"LD_LIBRARY_PATH={libraries}", str(root / "sbin" / tool)]
+    path = f"{root}/sbin:{root}/usr/sbin:{os.environ.get('PATH', os.defpath)}"
+    return ["env", f"LD_LIBRARY_PATH={libraries}", f"PATH={path}"]
+
+
+def command(tool: str, package: str = "auditd") -> list[str]:
+    """The start of a command line that runs ausearch, aureport or the like."""
+    return [*environment(unpacked(package)), tool]

@@ -17,6 +17,8 @@ class Architecture:
     share_device: str
     compat_triplet: str | None = None
     """Builds the 32-bit programs that this kernel also runs."""
+    timer_hz: int | None = None
+    """Of its emulated timer, if the device tree can claim another rate for that."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class Flavour:
     name: str
     fragments: tuple[str, ...] = ()
     patched: bool = True
+    instructions_per_ns: int = 1
+    """Under icount. A slow kernel needs a fast CPU for workloads to keep their deadlines."""
 
 
 ARM64 = Architecture(
@@ -38,6 +42,7 @@ ARM64 = Architecture(
     console="ttyAMA0",
     share_device="virtio-9p-device",
     compat_triplet="arm-linux-gnueabihf",
+    timer_hz=62_500_000,
 )
 X86_64 = Architecture(
     name="x86_64",
@@ -55,5 +60,5 @@ ARCHITECTURES = {arch.name: arch for arch in (ARM64, X86_64)}
 
 DEFAULT = Flavour("default")
 UNPATCHED = Flavour("unpatched", patched=False)
-DEBUG = Flavour("debug", fragments=("debug.config",))
+DEBUG = Flavour("debug", fragments=("debug.config",), instructions_per_ns=16)
 FLAVOURS = {flavour.name: flavour for flavour in (DEFAULT, UNPATCHED, DEBUG)}

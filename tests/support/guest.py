@@ -1,11 +1,14 @@
 """Shares one boot among the tests of a file."""
 
 import shutil
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 from ellipsis_audit.harness import session
 from ellipsis_audit.vm import qemu, rootfs, targets
+
+from . import cli, raw
 
 SCRIPTED = "/tmp/scripted"
 CALLS = "read,write,openat,close,sendto,newfstatat,setresuid,execve,clone,exit_group"
@@ -57,6 +60,10 @@ class Guest:
     def audit(self, name):
         return session.audit_status(self.folder, name)
 
+    def never_waited(self, name):
+        """One sleep on the backlog lasts for at least one pass of kauditd over a full queue."""
+        return self.audit(name)["slowest_call_us"] < 1000
+
     def said(self, name):
         """The status and the output of an attempt."""
         output, _, status = (self.folder / f"{name}.said").read_text().rpartition("status ")
@@ -69,6 +76,23 @@ def trial(name, command, mode="exact", templates="loop.tpl", rules="scripted.rul
 
 def scripted(*iterations):
     return " ".join([SCRIPTED, *(f"'{calls}'" for calls in iterations)])
+
+
+def accounts(log):
+    """Check that each binding's every number is in the log once or is reported, and sum them up."""
+    found = cli.summary(log)
+    settled = {
+        int(note["bind"]): int(note["settled"]) for note in raw.notes(log, "thread", op="unbind")
+    }
+    assert found["duplicate_events"] == 0
+    bound = [thread for thread in found["threads"] if thread["bind"]]
+    assert {thread["bind"] for thread in bound} == settled.keys()
+    total = {
+        name: sum(t[name] for t in bound) for name in ("events", "reduced_events", "lost_events")
+    }
+    total |= {"bindings": len(bound), "numbers": sum(settled.values())}
+    assert total["events"] + total["lost_events"] + found["unexpanded_events"] == total["numbers"]
+    return Counter(total) + Counter(found["deviations"])
 
 
 def threads(status):

@@ -13,14 +13,19 @@
 #include <linux/capability.h>
 #include <linux/futex.h>
 #include <poll.h>
+#include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -29,7 +34,7 @@
 #define SECOND		1000000000LL
 #define SOCKET		7
 
-static int64_t due, period = 10000 * US, latest;
+static int64_t due, period = 10000 * US, latest, slowest;
 static char buffer[4096];
 
 static int64_t now(void)
@@ -96,6 +101,60 @@ static void fork_writer(long fd)
 	wait(NULL);
 }
 
+/* Above 0 it is a real-time priority, and otherwise a nice value. */
+static void set_priority(long priority)
+{
+	struct sched_param param = { .sched_priority = priority > 0 ? (int)priority : 0 };
+
+	if (sched_setscheduler(0, priority > 0 ? SCHED_FIFO : SCHED_OTHER, &param) ||
+	    (priority < 0 && setpriority(PRIO_PROCESS, 0, (int)priority)))
+		err(1, "cannot set the priority");
+}
+
+/* Three iterations of one write. */
+static void *live_briefly(void *unused)
+{
+	for (int i = 0; i < 3; i++) {
+		syscall(SYS_write, 3, buffer, 4);
+		sched_yield();
+	}
+	return unused;
+}
+
+static void run_threads(long count)
+{
+	static pthread_t threads[1000];
+
+	for (long i = 0; i < count; i++)
+		if (pthread_create(&threads[i], NULL, live_briefly, NULL))
+			errx(1, "cannot start a thread");
+	for (long i = 0; i < count; i++)
+		pthread_join(threads[i], NULL);
+}
+
+static void ignore(int signal)
+{
+	(void)signal;
+}
+
+static void take_signals(long us)
+{
+	const struct itimerval timer = { { 0, us }, { 0, us } };
+	const struct sigaction action = { .sa_handler = ignore };
+
+	sigaction(SIGALRM, &action, NULL);
+	setitimer(ITIMER_REAL, &timer, NULL);
+}
+
+/* The thread's nth allocation from now fails. No rule selects writev. */
+static void fail_nth(long n)
+{
+	int fd = open("/proc/thread-self/fail-nth", O_WRONLY);
+
+	if (writev(fd, &(struct iovec){ buffer, snprintf(buffer, 20, "%ld", n) }, 1) < 0)
+		err(1, "fail-nth");
+}
+
 static void act(const char *name, long a, long b)
 {
 	struct stat status;
@@ -138,6 +197,14 @@ static void act(const char *name, long a, long b)
 		prctl(PR_CAPBSET_DROP, CAP_AUDIT_CONTROL);
 	else if (!strcmp(name, "sh"))
 		execl("/bin/sh", "sh", "-c", getenv("COMMAND"), NULL);
+	else if (!strcmp(name, "priority"))
+		set_priority(a);
+	else if (!strcmp(name, "threads"))
+		run_threads(a);
+	else if (!strcmp(name, "signals"))
+		take_signals(a);
+	else if (!strcmp(name, "failnth"))
+		fail_nth(a);
 	else if (!strcmp(name, "quit"))
 		_exit(0);
 	else
@@ -148,23 +215,26 @@ static void iterate(const char *calls)
 {
 	sleep_to_next();
 	while (*calls) {
-		size_t len = strspn(calls, "abcdefghijklmnopqrstuvw");
+		size_t len = strspn(calls, "abcdefghijklmnopqrstuvwy");
 		char name[16] = "", *at = (char *)calls + len;
 		long a = *at == ':' ? strtol(at + 1, &at, 10) : 0;
 		long b = *at == ':' ? strtol(at + 1, &at, 10) : 0;
 		long times = *at == 'x' ? strtol(at + 1, &at, 10) : 1;
 
 		memcpy(name, calls, len < sizeof(name) ? len : 0);
-		while (times--)
+		while (times--) {
+			int64_t began = now();
+
 			act(name, a, b);
+			if (now() - began > slowest)
+				slowest = now() - began;
+		}
 		calls = at + (*at == ',');
 	}
 }
 
 int main(int argc, char **argv)
 {
-	struct sched_param param = { .sched_priority = 10 };
-
 	for (int fd = 3; fd < SOCKET; fd++) {
 		char path[32];
 
@@ -175,8 +245,7 @@ int main(int argc, char **argv)
 	}
 	close(SOCKET);
 	socket(AF_INET, SOCK_DGRAM, 0);
-	if (sched_setscheduler(0, SCHED_FIFO, &param))
-		err(1, "SCHED_FIFO");
+	set_priority(10);
 	prctl(PR_SET_NAME, "loop");
 
 	due = now();
@@ -193,6 +262,7 @@ int main(int argc, char **argv)
 	}
 	sleep_to_next();
 	prctl(PR_SET_NAME, "scripted");
-	printf("overrun_us %lld\n", (long long)(latest / US));
+	printf("overrun_us %lld\nslowest_call_us %lld\n", (long long)(latest / US),
+	       (long long)(slowest / US));
 	return 0;
 }

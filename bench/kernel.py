@@ -1,0 +1,243 @@
+"""'make bench': what auditing costs a control loop, with and without Ellipsis, in one boot.
+
+The guest runs under icount, where 1 ns is one instruction, so the figures repeat.
+"""
+
+import json
+import re
+import shutil
+import sys
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from ellipsis_audit.analysis.summary import summarise
+from ellipsis_audit.auditlog.log import Log
+from ellipsis_audit.cli.terminal import print_table
+from ellipsis_audit.harness import session
+from ellipsis_audit.harness.session import Trial
+from ellipsis_audit.vm import qemu, rootfs, stock
+from ellipsis_audit.vm.cache import CHECKOUT, announced
+
+from . import plots
+
+FOLDER = CHECKOUT / "build/bench"
+MACHINE = qemu.Machine(icount=True)
+MODES = ("match", "hp", "exact")
+CALLS, HZ = 14, 400
+STEPS = (10, 30, 100, 200, 300)
+THREADS = (1, 4, 16, 64)
+RATE_ITERATIONS, MOST_CALLS = 200, 2048
+
+Figures = dict[str, dict[str, float]]
+
+
+@dataclass(frozen=True)
+class Load:
+    calls: int = CALLS
+    iterations: int = 200
+    threads: int = 1
+    period_us: int = 10**6 // HZ
+    deviate: bool = False
+
+    @property
+    def command(self) -> str:
+        return f"/tmp/loop {self.threads} {self.calls} {self.iterations} {self.period_us} {self.deviate:d}"
+
+
+@dataclass(frozen=True)
+class Target:
+    measure: str
+    figure: float
+    limit: float
+    at_least: bool = False
+
+    @property
+    def met(self) -> bool:
+        return self.figure >= self.limit if self.at_least else self.figure <= self.limit
+
+
+def _templates(load: Load) -> str:
+    folder = FOLDER / f"templates-{load.threads}-{load.calls}"
+    folder.mkdir(exist_ok=True)
+    steps = "".join(f"write a0=3 a2={size} exit={size}\n" for size in range(1, load.calls + 1))
+    for index in range(load.threads):
+        head = f"ellipsis-template 1\nname loop{index}\nexe /tmp/loop\nthread loop{index}\n"
+        (folder / f"{index}.tpl").write_text(f"{head}arch aarch64\n{steps}")
+    return folder.name
+
+
+def _trial(name: str, set_up: str, command: str, templates: str) -> Trial:
+    """A set-up is "none", "stock", "unbound" or a mode. The first two have no module loaded."""
+    if set_up in MODES:
+        return Trial(name, command, set_up, templates=templates)
+    if set_up == "unbound":
+        return Trial(name, command, "exact")
+    rules = "auditctl -D >/dev/null; " if set_up == "none" else ""
+    return Trial(name, f"{rules}rmmod ellipsis; {command}; insmod /ellipsis.ko", "off")
+
+
+def _loads() -> dict[str, tuple[str, Load]]:
+    loads = {set_up: (set_up, Load()) for set_up in ("none", "stock", "unbound")}
+    for mode in MODES:
+        loads[mode] = mode, Load(iterations=10_000)
+        loads[f"deviating-{mode}"] = mode, Load(deviate=True)
+    for set_up in ("none", "stock", "exact"):
+        for steps in STEPS:
+            loads[f"steps-{set_up}-{steps}"] = set_up, Load(steps, 3000 // steps, period_us=25_000)
+    for threads in THREADS:
+        loads[f"threads-{threads}"] = "exact", Load(CALLS, 200, threads, 10_000)
+    return loads
+
+
+def _highest_rate() -> str:
+    """A search for the most calls in an iteration that lose no record and miss no deadline."""
+    return f"""low=1; high={MOST_CALLS}; auditctl -b 8192 --backlog_wait_time 0 >/dev/null
+        while [ $((high * 100)) -gt $((low * 105 + 100)) ]; do
+            calls=$(awk "BEGIN {{ print int(sqrt($low * $high) + 0.5) }}")
+            before=$(auditctl -s | grep '^lost')
+            missed=$(/tmp/loop 1 $calls {RATE_ITERATIONS} {10**6 // HZ} 0 | grep '^missed')
+            if [ "$missed $before" = "missed 0 $(auditctl -s | grep '^lost')" ]
+            then low=$calls; else high=$calls; fi
+            : >/var/log/audit/audit.log
+        done; echo calls $low"""
+
+
+def _run(loads: dict[str, tuple[str, Load]]) -> None:
+    shutil.rmtree(FOLDER, ignore_errors=True)
+    shutil.copytree(rootfs.programs("bench/programs", MACHINE.arch.triplet), FOLDER)
+    tools = stock.unpacked("rt-tests", MACHINE.arch.debian)
+    for path in (tools / "usr/bin/cyclictest", *tools.glob("usr/lib/*/libnuma.so.1")):
+        shutil.copy(path, FOLDER)
+    head = "ellipsis-template 1\nname any\nexe /tmp/loop\nthread loop0\narch aarch64\n"
+    (FOLDER / "any.tpl").write_text(f"{head}write a0=3 times=1..{MOST_CALLS}\n")
+
+    watched = (
+        f"{Load(iterations=1).command} >/dev/null & sleep 0.5; auditctl --ellipsis-status; wait"
+    )
+    trials = [
+        Trial(
+            "memory", f"auditctl --ellipsis-list; {watched}", "exact", templates=_templates(Load())
+        )
+    ]
+    trials += [_trial(name, s, load.command, _templates(load)) for name, (s, load) in loads.items()]
+    # It has a lower priority than the loop, as most of an autopilot's threads have.
+    cyclictest = (
+        "LD_LIBRARY_PATH=/tmp /tmp/cyclictest -q -m -N -p 11 -i 1030 -l 1000 --default-system"
+    )
+    beside = (
+        f"{Load(iterations=500).command} >/dev/null & sleep 1.6; {cyclictest} 2>/dev/null; wait"
+    )
+    for set_up in ("none", "stock", *MODES):
+        trials.append(_trial(f"cyclictest-{set_up}", set_up, beside, _templates(Load())))
+    trials += [_trial(f"rate-{s}", s, _highest_rate(), "any.tpl") for s in ("stock", *MODES)]
+    with announced("measuring in the guest"):
+        prologue = "cp loop cyclictest libnuma.so.1 /tmp; auditctl -f 0 -b 50000"
+        session.run(MACHINE, FOLDER, trials, prologue)
+
+
+def _per_call(name: str, set_up: str, load: Load) -> dict[str, float]:
+    """Nanoseconds for each call, once it is sure that the trial did what it claims."""
+    raw, log = session.audit_status(FOLDER, name), summarise(Log([FOLDER / f"{name}.log"]))
+    calls = load.threads * load.calls * load.iterations
+    reduced = log.reduced_events >= 0.9 * calls
+    logged = set_up == "none" or log.syscall_events >= calls
+    if (
+        raw["lost"]
+        or raw["missed"]
+        or not logged
+        or reduced != (set_up in MODES and not load.deviate)
+    ):
+        sys.exit(f"the trial {name} lost, missed or reduced what it should not: see {FOLDER}")
+    return {what: raw[what] / load.calls for what in ("median", "mean", "slowest", "system")}
+
+
+def _targets(costs: Figures, rates: dict[str, int]) -> list[Target]:
+    def worst(names: list[str], what: str, peer: str) -> float:
+        return max(costs[name][what] for name in names) / costs["stock"][peer]
+
+    def spread(names: list[str]) -> float:
+        medians = [costs[name]["median"] for name in names]
+        return max(medians) / min(medians) - 1
+
+    deviating = [f"deviating-{mode}" for mode in MODES]
+    return [
+        Target("a held syscall, in the thread", worst([*MODES], "mean", "mean"), 0.075),
+        Target("the slowest iteration of 10,000", worst([*MODES], "slowest", "median"), 0.15),
+        Target("deviating at the last step, in the thread", worst(deviating, "mean", "mean"), 0.15),
+        Target("the same, whole system", worst(deviating, "system", "system"), 1.10),
+        Target("all matching, whole system", worst(["hp", "exact"], "system", "system"), 0.10),
+        Target("spread from 10 to 300 steps", spread([f"steps-exact-{n}" for n in STEPS]), 0.10),
+        Target("spread from 1 to 64 threads", spread([f"threads-{n}" for n in THREADS]), 0.10),
+        Target("a thread without a template", worst(["unbound"], "mean", "mean"), 1.02),
+        Target(
+            "highest rate with nothing lost",
+            min(rates[m] for m in MODES) / rates["stock"],
+            10,
+            True,
+        ),
+    ]
+
+
+def _numbers(trial: str, pattern: str) -> list[int]:
+    return [int(n) for n in re.findall(pattern, (FOLDER / f"{trial}.out").read_text())]
+
+
+def main() -> int:
+    loads = _loads()
+    _run(loads)
+    costs = {name: _per_call(name, *how) for name, how in loads.items()}
+    rates = {s: HZ * session.audit_status(FOLDER, f"rate-{s}")["calls"] for s in ("stock", *MODES)}
+    latencies = {
+        set_up: dict(
+            zip(
+                ("mean", "worst"),
+                _numbers(f"cyclictest-{set_up}", r"(?:Avg|Max): *(\d+)"),
+                strict=True,
+            )
+        )
+        for set_up in ("none", "stock", *MODES)
+    }
+    memory = dict(zip(("template", "thread"), _numbers("memory", r" bytes=(\d+)"), strict=True))
+    targets = _targets(costs, rates)
+
+    print("Emulated Cortex-A72, 1 ns to an instruction. Nanoseconds for each write:\n")
+    print_table(
+        ["trial", *costs["stock"]], ([name, *map(round, c.values())] for name, c in costs.items())
+    )
+    print()
+    print_table(
+        ["set-up", "cyclictest mean, ns", "worst", "highest calls a second"],
+        ([name, *latency.values(), rates.get(name)] for name, latency in latencies.items()),
+    )
+    print(
+        f"\nKernel bytes, for {CALLS} steps: {memory['template']:,} a template, {memory['thread']:,} a thread.\n"
+    )
+    print_table(
+        ["measure, as a ratio to stock audit", "figure", "target", "met"],
+        (
+            [
+                t.measure,
+                f"{t.figure:.3f}",
+                t.limit if t.at_least else f"{t.limit:.3f}",
+                "yes" if t.met else "NO",
+            ]
+            for t in targets
+        ),
+    )
+
+    results = {
+        "emulated": True,
+        "ns_per_call": costs,
+        "highest_rate": rates,
+        "cyclictest_ns": latencies,
+    }
+    results |= {"kernel_bytes": memory, "targets": [asdict(t) | {"met": t.met} for t in targets]}
+    (FOLDER / "results.json").write_text(json.dumps(results, indent=2))
+    plots.costs(costs, FOLDER / "costs.png")
+    plots.scaling(costs, STEPS, THREADS, FOLDER / "scaling.png")
+    print(f"\nresults.json and the plots are in {Path(*FOLDER.parts[-2:])}/.")
+    return int(not all(target.met for target in targets))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

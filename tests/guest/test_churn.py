@@ -1,0 +1,75 @@
+"""Races, on four CPUs that really run at once."""
+
+import re
+
+import pytest
+
+from support import cli, raw
+from support.guest import Guest, accounts, machine, scripted, trial
+
+PILOTS, ROUNDS, THREADS = 4, 12, 10_000
+
+CHURN = f"""
+    for i in $(seq {PILOTS}); do
+        {scripted("period:20000", "1000000*w:3,w:4,w:5")} &
+        pilots="$pilots $!"
+    done
+    for i in $(seq {ROUNDS}); do
+        for mode in match exact profile hp off exact; do
+            auditctl --ellipsis-mode $mode --ellipsis-load other.tpl --ellipsis-status >/dev/null
+            sleep 0.05
+            auditctl --ellipsis-load loop.tpl
+            sleep 0.05
+        done
+        rmmod ellipsis; insmod /ellipsis.ko
+        auditctl --ellipsis-shadow $((i % 2)) --ellipsis-load loop.tpl --ellipsis-mode exact
+    done
+    kill -STOP $pilots; sleep 1
+    for pid in $pilots; do
+        for fd in 3 4 5; do awk '/^pos/ {{ print "wrote", $2 / 4 }}' /proc/$pid/fdinfo/$fd; done
+    done
+    kill -9 $pilots; wait"""
+
+
+@pytest.fixture(scope="module")
+def guest(request, tmp_path_factory):
+    guest = Guest(machine(request.config, icount=False, cpus=4), tmp_path_factory.mktemp("churn"))
+    guest.write("loop.tpl", guest.template("write a0=3\nwrite a0=4\nwrite a0=5"))
+    guest.write("other.tpl", guest.template("write a0=3..5 times=3"))
+    guest.write("brief.tpl", guest.template("write a0=3"))
+    guest.write("writes.rules", "-a always,exit -F arch=b64 -S write -F exe=/tmp/scripted\n")
+    crowd = scripted("priority:0", f"{THREADS // 20}*threads:20")
+    return guest.run(
+        [
+            trial("churn", CHURN, rules="writes.rules"),
+            trial(
+                "crowd",
+                f"{crowd}; auditctl --ellipsis-status",
+                templates="brief.tpl",
+                rules="writes.rules",
+            ),
+        ],
+        prologue="auditctl -b 200000",
+    )
+
+
+def test_changes_of_template_mode_and_module_under_load_lose_and_repeat_nothing(guest):
+    log, counters = guest.log("churn"), guest.audit("churn")
+    found = accounts(log)
+    assert found["bindings"] > PILOTS * ROUNDS * 3
+    assert found["events"] == found["numbers"] > found["reduced_events"] > 0
+    cli.ellipsis("diff", log)
+    # Events in mode off have no number, so the files' positions are the witness.
+    writes = [event for event in cli.events(log) if event["comm"] == "loop"]
+    assert len(writes) == sum(map(int, re.findall(r"wrote (\d+)", guest.out("churn"))))
+    assert counters["lost"] == counters["backlog_wait_time_actual"] == 0
+
+
+def test_ten_thousand_threads_come_and_go(guest):
+    log, counters = guest.log("crowd"), guest.audit("crowd")
+    found = accounts(log)
+    assert found["events"] == found["numbers"] == 3 * THREADS - counters["unbound_events"]
+    assert found["bindings"] > 0.9 * THREADS
+    assert cli.summary(log)["syscall_events"] >= 3 * THREADS
+    assert counters["threads"] == counters["lost"] == counters["backlog_wait_time_actual"] == 0
+    assert len(raw.notes(log, "thread", op="bind")) == found["bindings"]

@@ -1,0 +1,31 @@
+"""The emulator is killed in mid-flight, with auditd's log on the host."""
+
+import pytest
+
+from ellipsis_audit.vm import qemu
+from support import cli
+from support.guest import Guest, machine, scripted
+
+
+def test_a_power_cut_costs_at_most_max_age_and_the_hole_shows(request, tmp_path):
+    guest = Guest(machine(request.config), tmp_path)
+    guest.write("loop.tpl", guest.template("write a0=3 times=3\nclose full"))
+    guest.write(
+        "run.sh",
+        f"""cp bin/* /tmp; kill $(pidof auditd); sleep 1; auditd -f >cut.log 2>/dev/null & sleep 1
+        auditctl --ellipsis-load loop.tpl --ellipsis-mode exact; auditctl -R scripted.rules
+        {scripted("100000*w:3x3,close:99")} & sleep 2.1
+        auditctl -s >/tmp/out; cp /tmp/out cut.out; echo CUT NOW; wait""",
+    )
+    with pytest.raises(qemu.LostVMError, match="died"):
+        qemu.run(guest.machine, tmp_path / "run.sh", cut_power_at="CUT NOW")
+
+    [thread] = cli.summary(guest.log("cut"))["threads"]
+    events = [event for event in cli.events(guest.log("cut")) if event["comm"] == "loop"]
+    # The closes take the stock path, and so tell how far the thread had come.
+    last = events[-1]
+    assert thread["events"] + thread["lost_events"] == last["seq"] > 800
+    last_write = max(event["time"] for event in events if event["syscall"] == "write")
+    assert last["time"] - last_write <= 0.5
+    assert all(gap["first"] > last["seq"] - 200 for gap in thread["gaps"])
+    assert guest.audit("cut")["backlog_wait_time_actual"] == 0
