@@ -3,6 +3,7 @@
 ARCH ?= arm64
 FLAVOUR ?= default
 CPUS ?= 1
+FUZZ_SECONDS ?= 600
 PYTHON ?= python3
 export KERNEL_SRC
 
@@ -14,15 +15,16 @@ VM := $(PYTHON) -m vm --arch $(ARCH) --flavour $(FLAVOUR)
 PYTHON_PACKAGES := gcc libc6-dev python3-dev python3-venv
 GUEST_PACKAGES := bc bison ca-certificates cpio flex gcc libc6-dev mmdebstrap patch python3 xz-utils \
 	$(if $(KERNEL_SRC),,linux-source-6.12)
-GUEST_PACKAGES_arm64 := qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross \
+GUEST_PACKAGES_arm64 := device-tree-compiler qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross \
 	gcc-arm-linux-gnueabihf libc6-dev-armhf-cross
 GUEST_PACKAGES_x86_64 := qemu-system-x86 libelf-dev
 TEST_PACKAGES := git graphviz
+FUZZ_PACKAGES := clang libclang-rt-dev
 LINT_PACKAGES := clang-tidy perl sparse
 
 install = @vm/install-packages $(1)
 
-.PHONY: help setup demo vm test test-unit test-guest lint clean
+.PHONY: help setup demo vm test test-unit test-guest bench fuzz lint clean
 .NOTPARALLEL:
 
 help:
@@ -31,6 +33,8 @@ help:
 	@echo 'make test         the unit tests and the guest tests'
 	@echo 'make test-unit    the tests that need no guest'
 	@echo 'make test-guest   the guest tests: [ARCH=arm64|x86_64] [FLAVOUR=default|debug]'
+	@echo 'make bench        what auditing costs a control loop, beside stock audit'
+	@echo 'make fuzz         the fuzzers, side by side: [FUZZ_SECONDS=600]'
 	@echo 'make lint         ruff, mypy, checkpatch, sparse, warnings and clang-tidy'
 
 setup:
@@ -60,6 +64,13 @@ test test-unit test-guest: $(VENV)/installed-dev
 	$(call install,$(TEST_PACKAGES))
 	@$(if $(filter test-unit,$@),,$(VM) --kernel-only)
 	$(RUN_PYTHON) -m pytest -n 2 --dist loadfile --arch $(ARCH) --flavour $(FLAVOUR) $(TESTS)
+
+bench: setup $(VENV)/installed-dev
+	@$(RUN_PYTHON) -m bench.kernel
+
+fuzz: $(VENV)/installed
+	$(call install,$(FUZZ_PACKAGES))
+	@$(RUN_PYTHON) tests/fuzz/run.py $(FUZZ_SECONDS)
 
 lint: setup $(VENV)/installed-dev
 	$(call install,$(LINT_PACKAGES))

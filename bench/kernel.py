@@ -41,7 +41,8 @@ class Load:
 
     @property
     def command(self) -> str:
-        return f"/tmp/loop {self.threads} {self.calls} {self.iterations} {self.period_us} {self.deviate:d}"
+        arguments = self.threads, self.calls, self.iterations, self.period_us, int(self.deviate)
+        return " ".join(["/tmp/loop", *map(str, arguments)])
 
 
 @dataclass(frozen=True)
@@ -90,10 +91,13 @@ def _loads() -> dict[str, tuple[str, Load]]:
 
 
 def _highest_rate() -> str:
-    """A search for the most calls in an iteration that lose no record and miss no deadline."""
-    return f"""low=1; high={MOST_CALLS}; auditctl -b 8192 --backlog_wait_time 0 >/dev/null
+    """Search for the most calls in an iteration that lose no record and miss no deadline.
+
+    It starts from the load of the other trials, which every set-up carries.
+    """
+    return f"""low={CALLS}; high={MOST_CALLS}; auditctl -b 8192 --backlog_wait_time 0 >/dev/null
         while [ $((high * 100)) -gt $((low * 105 + 100)) ]; do
-            calls=$(awk "BEGIN {{ print int(sqrt($low * $high) + 0.5) }}")
+            calls=$((high > 3 * low ? 2 * low : (low + high) / 2))
             before=$(auditctl -s | grep '^lost')
             missed=$(/tmp/loop 1 $calls {RATE_ITERATIONS} {10**6 // HZ} 0 | grep '^missed')
             if [ "$missed $before" = "missed 0 $(auditctl -s | grep '^lost')" ]
@@ -209,9 +213,8 @@ def main() -> int:
         ["set-up", "cyclictest mean, ns", "worst", "highest calls a second"],
         ([name, *latency.values(), rates.get(name)] for name, latency in latencies.items()),
     )
-    print(
-        f"\nKernel bytes, for {CALLS} steps: {memory['template']:,} a template, {memory['thread']:,} a thread.\n"
-    )
+    print(f"\nKernel memory, for {CALLS} steps:")
+    print("{template:,} bytes a template, and {thread:,} a thread.\n".format(**memory))
     print_table(
         ["measure, as a ratio to stock audit", "figure", "target", "met"],
         (

@@ -60,5 +60,5 @@ ARCHITECTURES = {arch.name: arch for arch in (ARM64, X86_64)}
 
 DEFAULT = Flavour("default")
 UNPATCHED = Flavour("unpatched", patched=False)
-DEBUG = Flavour("debug", fragments=("debug.config",), instructions_per_ns=16)
+DEBUG = Flavour("debug", fragments=("debug.config",), instructions_per_ns=64)
 FLAVOURS = {flavour.name: flavour for flavour in (DEFAULT, UNPATCHED, DEBUG)}

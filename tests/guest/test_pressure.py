@@ -1,4 +1,4 @@
-"""Faults of the audit system: floods, a starved worker, and an auditd that stops or cannot write."""
+"""Faults of audit itself: floods, a starved worker, an auditd that stops or cannot write."""
 
 import pytest
 

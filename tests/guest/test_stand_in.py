@@ -7,7 +7,7 @@ import pytest
 
 from ellipsis_audit.harness.session import OVERRIDE, STAND_IN, STAND_IN_32, Trial
 from ellipsis_audit.vm.cache import CHECKOUT
-from support import cli, raw
+from support import cli, raw, readers
 from support.guest import Guest, machine
 
 MODES = ("match", "hp", "exact")
@@ -139,6 +139,17 @@ def test_stock_tools_read_the_reduced_log_and_its_reconstruction(guest, mode):
         assert len([line for line in listed if line[:1].isdigit()]) == len(
             raw.records(path, "SYSCALL")
         )
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_libauparse_and_laurel_find_every_event_and_keep_our_fields(guest, tmp_path, mode):
+    log = guest.log(mode)
+    written = raw.by_serial(log)
+    packed = {note.serial: note["packed"] for note in raw.notes(log, "run")}
+    for reader in (readers.libauparse, readers.laurel):
+        found = reader(log, tmp_path)
+        assert found.keys() == written.keys()
+        assert {serial: found[serial] for serial in packed} == packed
 
 
 @pytest.mark.parametrize("mode", ["hp", "exact"])

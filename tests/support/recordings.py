@@ -4,7 +4,6 @@ from ellipsis_audit.vm.cache import CHECKOUT
 
 from . import raw
 
-
 RECORDINGS = CHECKOUT.parent / "shared/recordings"
 
 
