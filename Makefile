@@ -32,7 +32,7 @@ help:
 	@echo 'make vm           a guest: [RUN=DIR/script.sh] [ARCH=arm64|x86_64] [ICOUNT=1] [CPUS=1..4]'
 	@echo 'make test         the unit tests and the guest tests'
 	@echo 'make test-unit    the tests that need no guest'
-	@echo 'make test-guest   the guest tests: [ARCH=arm64|x86_64] [FLAVOUR=default|debug]'
+	@echo 'make test-guest   the guest tests: [ARCH=arm64|x86_64] [FLAVOUR=default|debug] [TESTS=FILES]'
 	@echo 'make bench        what auditing costs a control loop, beside stock audit'
 	@echo 'make fuzz         the fuzzers, side by side: [FUZZ_SECONDS=600]'
 	@echo 'make lint         ruff, mypy, checkpatch, sparse, warnings and clang-tidy'
