@@ -112,6 +112,7 @@ def _tree_inputs(arch: Architecture, flavour: Flavour) -> list[str | Path]:
         _origin_key(_origin()),
         cache.compiler_version(arch.triplet),
         *_fragments(arch, flavour),
+        *flavour.unsanitised,
     ]
 
 
@@ -136,7 +137,8 @@ def _tree(arch: Architecture, flavour: Flavour) -> Iterator[Path]:
 def build(arch: Architecture, flavour: Flavour) -> Kernel:
     def compile_kernel(out: Path) -> None:
         with _tree(arch, flavour) as tree:
-            run(_make(arch, Path(arch.image).name, "modules"), cwd=tree)
+            spared = [f"{s}_SANITIZE_{o}.o=n" for s in ("KASAN", "UBSAN") for o in flavour.unsanitised]
+            run(_make(arch, *spared, Path(arch.image).name, "modules"), cwd=tree)
             shutil.copy(tree / arch.image, out / "image")
             # With CC equal to HOSTCC, the exported build scripts stay this machine's.
             export = f"CC=gcc HOSTCC=gcc scripts/package/install-extmod-build {out}/headers"

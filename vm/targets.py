@@ -26,6 +26,8 @@ class Flavour:
     name: str
     fragments: tuple[str, ...] = ()
     patched: bool = True
+    unsanitised: tuple[str, ...] = ()
+    """Objects that KASAN and UBSAN leave alone."""
     instructions_per_ns: int = 1
     """Under icount. A slow kernel needs a fast CPU for workloads to keep their deadlines."""
 
@@ -60,5 +62,7 @@ ARCHITECTURES = {arch.name: arch for arch in (ARM64, X86_64)}
 
 DEFAULT = Flavour("default")
 UNPATCHED = Flavour("unpatched", patched=False)
-DEBUG = Flavour("debug", fragments=("debug.config",), instructions_per_ns=64)
+# Most of a debug kernel's time would go on its checkers checking each other.
+_CHECKERS = ("lockdep", "smp_processor_id", "stacktrace", "trace_preemptirq", "update")
+DEBUG = Flavour("debug", ("debug.config",), unsanitised=_CHECKERS, instructions_per_ns=64)
 FLAVOURS = {flavour.name: flavour for flavour in (DEFAULT, UNPATCHED, DEBUG)}
