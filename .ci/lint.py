@@ -11,12 +11,13 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from ellipsis_audit.vm import kernel, targets
+from ellipsis_audit.vm import kernel, modules, targets
 from ellipsis_audit.vm.cache import CHECKOUT, BuildError, run, sources
 
 PYTHON = (sys.executable, "-m")
 USER_C = ("core/*.c", "core/python/*.c", "auditlog/**/*.c", "auditctl-ext/*.c")
-USER_C_TOO = ("ardupilot-harness/**/*.c", "tests/**/*.c", "bench/**/*.c")
+USER_C_TOO = ("ardupilot-harness/workloads/*.c", "tests/**/*.c", "bench/**/*.c")
+MODULES = (modules.ELLIPSIS, modules.NAVIO2)
 STOCK_OBJECTS, NEW_OBJECT = ("kernel/audit.o", "kernel/auditsc.o"), "kernel/audit_reducer.o"
 
 
@@ -63,7 +64,7 @@ def checkpatch() -> None:
             options += ["--ignore=NEW_TYPEDEFS,ARRAY_SIZE,PREFER_DEFINED_ATTRIBUTE_MACRO"]
         require_silence(run([*script, "--no-summary", *options, path]))
 
-    code = [path for path in kernel.module_sources() if path.suffix in (".c", ".h")]
+    code = [path for m in MODULES for path in m.sources() if path.suffix in (".c", ".h")]
     for_each(check, code + sources("kmod/patches/*.patch"))
 
 
@@ -76,7 +77,8 @@ def sparse_and_kernel_warnings() -> None:
         return Counter(re.sub(r":\d+:\d+:", ":", line, count=1) for line in lines)
 
     with tempfile.TemporaryDirectory() as scratch:
-        ours = kernel.compile_module(kernel.build(arch, targets.DEFAULT), Path(scratch), *checks)
+        linux = kernel.build(arch, targets.DEFAULT)
+        ours = "".join(module.compile(linux, Path(scratch), *checks) for module in MODULES)
     stock = kernel.compile_objects(arch, targets.UNPATCHED, *checks, *STOCK_OBJECTS)
     ours += kernel.compile_objects(arch, targets.DEFAULT, *checks, *STOCK_OBJECTS, NEW_OBJECT)
     require_silence("\n".join(findings(ours) - findings(stock)))

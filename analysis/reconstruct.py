@@ -5,6 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
+from itertools import islice
+from typing import Any
 
 from ..auditlog.events import NS_PER_S, NS_PER_US, Events, Flag
 from ..auditlog.files import Write
@@ -132,9 +134,15 @@ class _Describer:
             }
 
 
-def write_jsonl(log: Log, write: Write) -> None:
+def described(log: Log) -> Iterator[dict[str, Any]]:
+    """Each event, with the fields of the jsonl format."""
     describer = _Describer(log)
-    encode = json.JSONEncoder(check_circular=False).encode
     for events in _slices(log):
-        described = describer.describe(events.take(~events.has(Flag.NOTE)))
-        write("".join(encode(event) + "\n" for event in described).encode())
+        yield from describer.describe(events.take(~events.has(Flag.NOTE)))
+
+
+def write_jsonl(log: Log, write: Write) -> None:
+    encode = json.JSONEncoder(check_circular=False).encode
+    events = described(log)
+    while batch := list(islice(events, _SLICE)):
+        write("".join(encode(event) + "\n" for event in batch).encode())

@@ -2,10 +2,16 @@
 
 O ?= ../build
 CFLAGS ?= -O2
+COMPILE = $(CC) -D_GNU_SOURCE -Wall -Wextra $(CPPFLAGS) $(CFLAGS) -o $@ $(filter %.c,$^)
 
-all: $(O)/stand-in $(O)/pwm-override
+all: $(addprefix $(O)/, stand-in pwm-override flood supervise implant.so)
+
+$(O)/stand-in: workloads/implant.c
+
+$(O)/%.so: workloads/%.c
+	mkdir -p $(O)
+	$(COMPILE) -shared -fPIC
 
 $(O)/%: workloads/%.c workloads/common.c workloads/common.h
 	mkdir -p $(O)
-	$(CC) -D_GNU_SOURCE -Wall -Wextra -pthread $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) \
-		-o $@ $< workloads/common.c
+	$(COMPILE) -pthread $(LDFLAGS)

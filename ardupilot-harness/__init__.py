@@ -1,1 +1,1 @@
-"""Workloads for the guest, and the experiments that run them."""
+"""Runs an autopilot, or the stand-in for one, in the guest: the experiments and the attacks."""

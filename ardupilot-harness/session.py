@@ -28,6 +28,10 @@ class Trial:
     templates: str | None = None
     """A file or folder in the shared folder."""
     shadow: bool = False
+    before: str = ""
+    after: str = ""
+    """These two run while no rule is loaded."""
+    keep_log: bool = True
 
     def script(self, arch: str) -> str:
         rules = {"paper": f"paper-{arch}.rules", "all": "all.rules"}.get(self.rules, self.rules)
@@ -36,28 +40,37 @@ class Trial:
 echo "{self.name}"
 auditctl --ellipsis-unload all{load}
 auditctl --ellipsis-shadow {self.shadow:d} --ellipsis-mode {self.mode}
+{self.before}
 auditctl -R {rules}
 ({self.command}
 ) >/tmp/out
 auditctl -D >/dev/null
+{self.after}
 auditctl -s >>/tmp/out
-take-log {self.name}.log
+take-log {f"{self.name}.log" if self.keep_log else "/dev/null"}
 cp /tmp/out {self.name}.out
 """
 
 
 def run(
-    machine: qemu.Machine, folder: Path, trials: list[Trial], prologue: str = "", epilogue: str = ""
+    machine: qemu.Machine,
+    folder: Path,
+    trials: list[Trial],
+    prologue: str = "",
+    epilogue: str = "",
+    timeout: float = 3600,
 ) -> None:
     """`folder` is shared with the guest, and is the scripts' working directory there."""
     folder.mkdir(parents=True, exist_ok=True)
     for rules in CHECKOUT.glob("templates/*.rules"):
-        shutil.copy(rules, folder)
-    script = folder / "run.sh"
+        if not (folder / rules.name).exists():
+            shutil.copy(rules, folder)
+    # Several guests can share the folder at once.
+    script = folder / f"run-{trials[0].name if trials else 'alone'}.sh"
     opening = f"set -e\n{STAND_IN} 0\n{prologue}\ntake-log /dev/null\n"
     middle = "".join(trial.script(machine.arch.name) for trial in trials)
     script.write_text(f"{opening}{middle}{epilogue}\n")
-    outcome = qemu.run(machine, script)
+    outcome = qemu.run(machine, script, timeout)
     if outcome.status:
         raise GuestError(
             f"{script} failed with status {outcome.status}:\n{outcome.console[-4000:]}"

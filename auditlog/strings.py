@@ -33,6 +33,11 @@ def readable(value: bytes) -> str:
     return value.decode(errors="backslashreplace")
 
 
+def as_cell(text: str) -> str:
+    """Text that a spreadsheet will not take for a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
 def integer(value: bytes) -> int | None:
     digits = value.strip(b'"')
     return int(digits) if digits.isdigit() and len(digits) <= 18 else None

@@ -16,7 +16,7 @@ from ..harness.session import OVERRIDE, STAND_IN, Trial
 from ..vm import kernel, qemu
 from ..vm.cache import CHECKOUT, BuildError, announced
 from . import templates
-from .terminal import complain, print_table
+from .terminal import fail, print_table
 
 FOLDER = CHECKOUT / "build/demo"
 MACHINE = qemu.Machine(icount=True)
@@ -83,5 +83,4 @@ if __name__ == "__main__":
     try:
         demo()
     except (BuildError, InputError, qemu.LostVMError, session.GuestError) as error:
-        complain("error", str(error).splitlines())
-        sys.exit(1)
+        fail(error)

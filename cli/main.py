@@ -6,7 +6,7 @@ import sys
 import typer
 
 from ..core.errors import InputError
-from . import logs, templates
+from . import harness, logs, templates
 from .terminal import complain
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ for command in (
     logs.reconstruct,
     logs.diff,
     logs.summary,
+    harness.harness,
 ):
     app.command()(command)
 

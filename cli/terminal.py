@@ -4,7 +4,9 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from time import monotonic
+from typing import NoReturn
 
+import pandas as pd
 from rich import box, progress
 from rich.console import Console
 from rich.table import Table
@@ -30,6 +32,15 @@ def complain(kind: str, messages: Iterable[str]) -> None:
         print(f"ellipsis: {kind}: {harmless(message)}", file=sys.stderr)
 
 
+def fail(error: Exception) -> NoReturn:
+    """For an error whose lines after the first are some other program's output."""
+    first, *rest = str(error).rstrip().split("\n")
+    complain("error", [first])
+    for line in rest:
+        print(f"  {harmless(line)}", file=sys.stderr)
+    sys.exit(2)
+
+
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
     """The first `left` columns are text, and the rest numbers."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
@@ -39,6 +50,13 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], left: 
         cells = ("" if c is None else f"{c:,}" if isinstance(c, int) else str(c) for c in row)
         table.add_row(*(Text(harmless(cell)) for cell in cells))
     Console(width=None if sys.stdout.isatty() else _UNLIMITED).print(table)
+
+
+def print_frame(frame: pd.DataFrame) -> None:
+    """Its columns of text must come first."""
+    rows = frame.astype(object).where(frame.notna(), None).itertuples(index=False)
+    left = len(frame.columns) - len(frame.select_dtypes("number").columns)
+    print_table(list(frame.columns), rows, left)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Builds Linux, and the module against it."""
+"""Builds Linux."""
 
 import os
 import re
@@ -62,16 +62,16 @@ def source() -> Path:
     return cache.product("linux-source", [_origin_key(origin)], unpack)
 
 
-def _make(arch: Architecture, *arguments: str | Path) -> list[str | Path]:
+def make(arch: Architecture, *arguments: str | Path) -> list[str | Path]:
     jobs = f"-j{len(os.sched_getaffinity(0))}"
     return ["make", "-s", jobs, f"ARCH={arch.kbuild}", f"CROSS_COMPILE={arch.triplet}-", *arguments]
 
 
 def _configure(tree: Path, arch: Architecture, fragments: list[Path]) -> None:
     wanted = [line for fragment in fragments for line in fragment.read_text().splitlines()]
-    run(_make(arch, "tinyconfig"), cwd=tree)
+    run(make(arch, "tinyconfig"), cwd=tree)
     run(["scripts/kconfig/merge_config.sh", "-m", ".config", *fragments], cwd=tree)
-    run(_make(arch, "olddefconfig"), cwd=tree)
+    run(make(arch, "olddefconfig"), cwd=tree)
     present = set((tree / ".config").read_text().splitlines())
     if refused := [line for line in wanted if line.startswith("CONFIG_") and line not in present]:
         raise BuildError(f"{_origin()} cannot be configured with {', '.join(refused)}")
@@ -137,12 +137,14 @@ def _tree(arch: Architecture, flavour: Flavour) -> Iterator[Path]:
 def build(arch: Architecture, flavour: Flavour) -> Kernel:
     def compile_kernel(out: Path) -> None:
         with _tree(arch, flavour) as tree:
-            spared = [f"{s}_SANITIZE_{o}.o=n" for s in ("KASAN", "UBSAN") for o in flavour.unsanitised]
-            run(_make(arch, *spared, Path(arch.image).name, "modules"), cwd=tree)
+            spared = [
+                f"{s}_SANITIZE_{o}.o=n" for s in ("KASAN", "UBSAN") for o in flavour.unsanitised
+            ]
+            run(make(arch, *spared, Path(arch.image).name, "modules"), cwd=tree)
             shutil.copy(tree / arch.image, out / "image")
             # With CC equal to HOSTCC, the exported build scripts stay this machine's.
             export = f"CC=gcc HOSTCC=gcc scripts/package/install-extmod-build {out}/headers"
-            run(_make(arch, "run-command", f"KBUILD_RUN_COMMAND={export}"), cwd=tree)
+            run(make(arch, "run-command", f"KBUILD_RUN_COMMAND={export}"), cwd=tree)
 
     inputs = [*_tree_inputs(arch, flavour), *_patches(flavour)]
     folder = cache.product(f"linux-{arch.name}-{flavour.name}", inputs, compile_kernel)
@@ -152,31 +154,4 @@ def build(arch: Architecture, flavour: Flavour) -> Kernel:
 def compile_objects(arch: Architecture, flavour: Flavour, *arguments: str) -> str:
     """Build parts of the kernel again, and return what the build printed."""
     with _tree(arch, flavour) as tree:
-        return run(_make(arch, *arguments), cwd=tree)
-
-
-def module_sources() -> list[Path]:
-    """All of kmod/, and of core/ all but the parser."""
-    files = cache.sources("kmod/Kbuild", "kmod/*.[ch]", "core/*.[ch]", "core/*.def")
-    return [path for path in files if path.stem not in ("lex", "link", "parse")]
-
-
-def compile_module(kernel: Kernel, out: Path, *arguments: str) -> str:
-    """Build out/ellipsis.ko, and return what the build printed."""
-    for path in module_sources():
-        copy = out / path.relative_to(cache.CHECKOUT)
-        copy.parent.mkdir(exist_ok=True)
-        shutil.copy(path, copy)
-    output = run(_make(kernel.arch, "-C", kernel.headers, f"M={out}/kmod", *arguments, "modules"))
-    (out / "kmod/ellipsis.ko").rename(out / "ellipsis.ko")
-    shutil.rmtree(out / "kmod")
-    shutil.rmtree(out / "core")
-    return output
-
-
-def build_module(kernel: Kernel) -> Path:
-    def compile_quietly(out: Path) -> None:
-        compile_module(kernel, out)
-
-    inputs: list[str | Path] = [kernel.folder.name, *module_sources()]
-    return cache.product(f"module-{kernel.arch.name}", inputs, compile_quietly) / "ellipsis.ko"
+        return run(make(arch, *arguments), cwd=tree)

@@ -32,6 +32,10 @@ class Machine:
     """Count one nanosecond for each instruction, so that timing does not depend on the host."""
     cpus: int = 1
     memory_mb: int = 2048
+    icount_shift: int = 0
+    """Under icount, each one more halves the CPU's speed."""
+    packages: tuple[tuple[str, str], ...] = ()
+    """More of Debian for the guest: pairs of an architecture and its packages."""
 
 
 @dataclass(frozen=True)
@@ -73,11 +77,12 @@ def _command(machine: Machine, scratch: Path, shared: Path) -> list[str]:
     arch = machine.arch
     linux = kernel.build(arch, machine.flavour)
     initramfs = scratch / "initramfs"
-    initramfs.write_bytes(b"".join(archive.read_bytes() for archive in rootfs.build(linux)))
+    archives = [*rootfs.build(linux), *(rootfs.archive(*more) for more in machine.packages)]
+    initramfs.write_bytes(b"".join(archive.read_bytes() for archive in archives))
 
     accelerator = ["-accel", "tcg", "-cpu", arch.emulated_cpu]
     if machine.icount:
-        accelerator += ["-icount", "shift=0,sleep=off"]
+        accelerator += ["-icount", f"shift={machine.icount_shift},sleep=off"]
     elif _kvm_works(linux):
         accelerator = ["-accel", "kvm", "-cpu", "host"]
 

@@ -4,9 +4,8 @@ import platform
 import shutil
 from pathlib import Path
 
-from . import cache, kernel
+from . import cache, kernel, modules
 from .cache import run
-from .targets import Architecture
 
 PACKAGES = "auditd,busybox"
 UNUSED = ("usr/share", "var/cache", "var/lib", "usr/lib/*/gconv", "usr/lib/*/perl-base", "dev")
@@ -22,7 +21,7 @@ def suite() -> str:
     return platform.freedesktop_os_release().get("VERSION_CODENAME", "stable")
 
 
-def extract(debian_arch: str, root: Path, packages: str = PACKAGES) -> None:
+def extract(debian_arch: str, root: Path, packages: str) -> None:
     # Packages are only unpacked: none of their scripts runs, in a chroot or out of one.
     options = ["--mode=chrootless", "--skip=check/chrootless", "--variant=extract", "--format=dir"]
     run(["mmdebstrap", *options, f"--arch={debian_arch}", f"--include={packages}", suite(), root])
@@ -35,12 +34,12 @@ def extract(debian_arch: str, root: Path, packages: str = PACKAGES) -> None:
             (root / name).symlink_to(f"usr/{name}")
 
 
-def _debian(arch: Architecture) -> Path:
+def archive(debian_arch: str, packages: str) -> Path:
     def make(out: Path) -> None:
-        extract(arch.debian, out / "root")
+        extract(debian_arch, out / "root", packages)
         _pack(out / "root", out / "cpio")
 
-    return cache.product(f"debian-{arch.name}", [suite(), PACKAGES, *UNUSED], make) / "cpio"
+    return cache.product(f"debian-{debian_arch}", [suite(), packages, *UNUSED], make) / "cpio"
 
 
 def programs(folder: str, triplet: str) -> Path:
@@ -64,17 +63,19 @@ def build(linux: kernel.Kernel) -> list[Path]:
     }
     if arch.compat_triplet:
         folders["opt/harness32"] = programs("ardupilot-harness", arch.compat_triplet)
-    modules = [kernel.build_module(linux)] if linux.flavour.patched else []
+    wanted = [modules.ELLIPSIS, *[modules.NAVIO2] * arch.has_navio2] * linux.flavour.patched
+    built = [module.build(linux) for module in wanted]
 
     def assemble(out: Path) -> None:
         root = out / "root"
         shutil.copytree(GUEST_FILES, root)
         for name, folder in folders.items():
             shutil.copytree(folder, root / name)
-        for module in modules:
+        for module in built:
             shutil.copy(module, root)
         _pack(root, out / "cpio")
 
     guest_files = sorted(path for path in GUEST_FILES.rglob("*") if path.is_file())
-    inputs: list[str | Path] = [*map(str, [*folders.values(), *modules]), *guest_files]
-    return [_debian(arch), cache.product(f"guest-{arch.name}", inputs, assemble) / "cpio"]
+    inputs: list[str | Path] = [*map(str, [*folders.values(), *built]), *guest_files]
+    ours = cache.product(f"guest-{arch.name}", inputs, assemble) / "cpio"
+    return [archive(arch.debian, PACKAGES), ours]

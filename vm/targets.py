@@ -17,6 +17,8 @@ class Architecture:
     share_device: str
     compat_triplet: str | None = None
     """Builds the 32-bit programs that this kernel also runs."""
+    has_navio2: bool = False
+    """Whether its guest can load the simulated board."""
     timer_hz: int | None = None
     """Of its emulated timer, if the device tree can claim another rate for that."""
 
@@ -44,6 +46,7 @@ ARM64 = Architecture(
     console="ttyAMA0",
     share_device="virtio-9p-device",
     compat_triplet="arm-linux-gnueabihf",
+    has_navio2=True,
     timer_hz=62_500_000,
 )
 X86_64 = Architecture(

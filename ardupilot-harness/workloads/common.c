@@ -15,7 +15,10 @@
 
 #include "common.h"
 
-const char *board_root = "/run/navio2";
+bool board_is_simulated(void)
+{
+	return !access(BOARD_UPDATES, F_OK);
+}
 
 int64_t now(void)
 {
@@ -74,14 +77,17 @@ static void make_file(char *path)
 
 int board_open(int flags, const char *format, ...)
 {
+	static const char *root;
 	char name[128], path[PATH_MAX];
 	va_list args;
 	int fd;
 
+	if (!root)
+		root = board_is_simulated() ? "" : "/run/navio2";
 	va_start(args, format);
 	vsnprintf(name, sizeof(name), format, args);
 	va_end(args);
-	snprintf(path, sizeof(path), "%s/%s", board_root, name);
+	snprintf(path, sizeof(path), "%s/%s", root, name);
 
 	fd = open(path, flags | O_CLOEXEC);
 	if (fd < 0 && errno == ENOENT) {

@@ -3,6 +3,7 @@
 #ifndef ELLIPSIS_WORKLOADS_COMMON_H
 #define ELLIPSIS_WORKLOADS_COMMON_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -12,8 +13,11 @@
 #define PWM_CHANNELS	14
 #define PWM_FILE	"sys/class/pwm/pwmchip0/pwm%d/%s"
 
-/* The board's files are below this folder. */
-extern const char *board_root;
+/* Only the simulated board has this file, so a real board's outputs are never touched. */
+#define BOARD_UPDATES	"/proc/navio2/updates"
+
+/* Without that board, ordinary files below /run/navio2 stand for its nodes. */
+bool board_is_simulated(void);
 
 int64_t now(void);
 struct timespec to_timespec(int64_t ns);

@@ -1,0 +1,104 @@
+"""What the experiments share: a rig, the templates learned on it, and how much to run."""
+
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from ..auditlog import templates as template_files
+from ..auditlog.log import Log
+from ..core import printer
+from ..core.errors import InputError
+from ..core.template import Template, Window
+from ..profiler import learn
+from .rig import Flight, Rig
+
+MODES = ("off", "match", "hp", "exact")
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Times are in seconds of the guest's."""
+
+    profile: float = 20
+    compare: float = 30
+    brief: float = 10
+    attack: float = 6
+    longest: float = 250
+    rates: tuple[int, ...] = (100, 200, 300, 400)
+    overload: float = 20
+    backlog: int = 50_000
+    icount_shift: int = 1
+    """For Figure 4 alone. At full speed, the guest's stock audit loses nothing."""
+
+
+SHORT = Scale(2, 1, 1.2, 1.2, 1, rates=(100, 400), overload=0.6, backlog=2000, icount_shift=2)
+
+
+class Study:
+    def __init__(
+        self,
+        rig: Rig,
+        scale: Scale,
+        modes: Iterable[str] = MODES,
+        given: Path | None = None,
+    ) -> None:
+        """With `given`, those templates are flown, and none is learned."""
+        self.rig, self.scale, self._given = rig, scale, given
+        self.modes = [mode for mode in MODES if mode in modes]
+        self.reducing = [mode for mode in self.modes if mode != "off"]
+
+    @cached_property
+    def profile(self) -> learn.Profile:
+        [record] = self.rig.fly([Flight("profile", "profile", self.scale.profile)])
+        return learn.profile(Log([record.log]))
+
+    @cached_property
+    def templates(self) -> list[Template]:
+        """Those of the program's own threads. They are in the rig's folder "templates"."""
+        exe = self.rig.program.exe
+        if self._given:
+            found = template_files.read_set([self._given])
+            texts = {path: template_files.read_text(path) for path in found}
+            pairs = [(compiled.template, texts[path]) for path, compiled in found.items()]
+        else:
+            learned = self.profile.templates.values()
+            pairs = [
+                (t.compiled.template, t.text.encode(errors="surrogateescape")) for t in learned
+            ]
+        pairs = [pair for pair in pairs if pair[0].exe == exe.encode(errors="surrogateescape")]
+        if self._given and not pairs:
+            raise InputError(
+                f"no template is for {exe}, the program's path in the guest", self._given
+            )
+        if not pairs:
+            causes = "; ".join(self.profile.warnings) or "no thread of it repeats audited calls"
+            raise InputError(f"no template could be learned: {causes}", self.rig.program.binary)
+        self._save("templates", {template.name: text for template, text in pairs})
+        return [template for template, _ in pairs]
+
+    def _save(self, name: str, texts: dict[str, bytes]) -> None:
+        folder = self.rig.folder / name
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        for template, text in texts.items():
+            (folder / f"{template}.tpl").write_bytes(text)
+
+    def variant(self, name: str, templates: Iterable[Template]) -> str:
+        """Save changed templates for a flight to load."""
+        texts = {t.name: printer.text(t).encode(errors="surrogateescape") for t in templates}
+        self._save(name, texts)
+        return name
+
+    def learned(self) -> str:
+        assert self.templates
+        return "templates"
+
+    def untimed(self) -> str:
+        loose = (replace(t, duration=Window(), period=Window()) for t in self.templates)
+        return self.variant("untimed", loose)
+
+
+def label(mode: str) -> str:
+    return "stock audit" if mode == "off" else mode

@@ -1,0 +1,102 @@
+"""The command that runs an autopilot in the guest: harness."""
+
+import importlib.util
+import shlex
+from dataclasses import replace
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..core.errors import InputError
+from ..harness.session import GuestError
+from ..vm.cache import BuildError
+from ..vm.qemu import LostVMError
+from .terminal import complain, fail, harmless, print_frame
+
+_NEEDED = ("elftools", "matplotlib", "pymavlink")
+TargetName = StrEnum("TargetName", ["navio2", "sitl", "program"])
+ModeName = StrEnum("ModeName", ["off", "match", "hp", "exact"])
+RulesName = StrEnum("RulesName", ["paper", "all"])
+
+
+def _words(arguments: str) -> tuple[str, ...]:
+    try:
+        return tuple(shlex.split(arguments))
+    except ValueError as error:
+        raise InputError(f"--args: {str(error).lower()}") from None
+
+
+def harness(
+    experiments: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[EXPERIMENT]...",
+            help="compare (the default), table2, figure4, figure5, figure6, timing, attacks or all.",
+        ),
+    ] = None,
+    binary: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="ArduCopter, or any program. Without it, a stand-in."),
+    ] = None,
+    target: Annotated[
+        TargetName | None,
+        typer.Option(case_sensitive=False, help="What the binary is. Normally it tells."),
+    ] = None,
+    args: Annotated[str, typer.Option(metavar="'WORDS'", help="The program's arguments.")] = "",
+    file: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="PATH", help="A file or library for its working folder. Repeatable."),
+    ] = None,
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="DIR", help="For tables, plots and raw data.")
+    ] = Path("evaluation"),
+    templates: Annotated[
+        Path | None,
+        typer.Option("-t", "--templates", metavar="DIR", help="Fly these, and learn none."),
+    ] = None,
+    mode: Annotated[
+        list[ModeName] | None,
+        typer.Option(case_sensitive=False, help="Fly only this mode. Repeatable."),
+    ] = None,
+    rules: Annotated[RulesName, typer.Option(case_sensitive=False)] = RulesName.paper,
+    seconds: Annotated[
+        int | None, typer.Option(min=1, max=600, help="How long to profile, and to compare.")
+    ] = None,
+    short: Annotated[bool, typer.Option("--short", help="A second or two of each.")] = False,
+) -> None:
+    """Profile a program in an emulated guest, load its templates, run it and compare."""
+    if not all(map(importlib.util.find_spec, _NEEDED)):
+        raise InputError("the harness needs more libraries: pip install 'ellipsis-audit[harness]'")
+    # Every other command would wait for those libraries to load.
+    from ..harness import evaluation, program, study
+    from ..harness.rig import Rig
+
+    if binary:
+        chosen = target and program.Target(target)
+        subject = program.examine(binary, chosen, _words(args), tuple(file or ()))
+    elif target or args or file:
+        raise InputError("--target, --args and --file need --binary")
+    else:
+        subject = program.Program()
+    names = evaluation.choose([name.lower() for name in experiments or ["compare"]], subject)
+    scale = study.SHORT if short else study.Scale()
+    if seconds:
+        scale = replace(scale, profile=seconds, compare=seconds)
+    if mode and set(mode) == {ModeName.off}:
+        raise InputError("--mode must name one of match, hp and exact too")
+
+    rig = Rig(subject, evaluation.claim(output), rules.value)
+    work = study.Study(rig, scale, mode or study.MODES, templates)
+    failures = []
+    try:
+        for result in evaluation.run(work, names, output):
+            print("", *map(harmless, result.caption(subject.title).split("\n")), "", sep="\n")
+            print_frame(result.table)
+            failures += result.failures
+    except (BuildError, GuestError, LostVMError) as error:
+        fail(error)
+    print(f"\nThe tables and plots are in {harmless(str(output))}, and the rest in its raw/.")
+    complain("failed", failures)
+    raise typer.Exit(int(bool(failures)))
