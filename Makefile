@@ -3,6 +3,7 @@
 ARCH ?= arm64
 FLAVOUR ?= default
 CPUS ?= 1
+EXPERIMENTS ?= all
 FUZZ_SECONDS ?= 600
 PYTHON ?= python3
 export KERNEL_SRC
@@ -10,6 +11,7 @@ export KERNEL_SRC
 VENV := .venv
 RUN_PYTHON := $(VENV)/bin/python
 C_OF_PYTHON := $(wildcard core/*.[ch] core/*.def core/python/*.[ch] auditlog/scan/*.[ch])
+SHORT_OPTION := $(if $(filter-out 0,$(SHORT)),--short)
 VM := $(PYTHON) -m vm --arch $(ARCH) --flavour $(FLAVOUR)
 
 PYTHON_PACKAGES := gcc libc6-dev python3-dev python3-venv
@@ -24,7 +26,7 @@ LINT_PACKAGES := clang-tidy perl sparse
 
 install = @vm/install-packages $(1)
 
-.PHONY: help setup demo vm test test-unit test-guest bench fuzz lint clean
+.PHONY: help setup demo vm test test-unit test-guest bench evaluate fuzz lint clean
 .NOTPARALLEL:
 
 help:
@@ -34,6 +36,7 @@ help:
 	@echo 'make test-unit    the tests that need no guest'
 	@echo 'make test-guest   the guest tests: [ARCH=arm64|x86_64] [FLAVOUR=default|debug] [TESTS=FILES]'
 	@echo 'make bench        what auditing costs a control loop, beside stock audit'
+	@echo "make evaluate     the paper's experiments: [ARDUCOPTER=PATH] [EXPERIMENTS=NAMES] [SHORT=1]"
 	@echo 'make fuzz         the fuzzers, side by side: [FUZZ_SECONDS=600]'
 	@echo 'make lint         ruff, mypy, checkpatch, sparse, warnings and clang-tidy'
 
@@ -57,7 +60,7 @@ demo: setup $(VENV)/installed
 vm: setup
 	@$(VM) --cpus $(CPUS) $(if $(filter-out 0,$(ICOUNT)),--icount) $(if $(RUN),'$(RUN)')
 
-test-unit: TESTS = --ignore tests/guest
+test-unit: TESTS = --ignore tests/guest --ignore tests/harness
 test-guest: TESTS = tests/guest
 test test-guest: setup
 test test-unit test-guest: $(VENV)/installed-dev
@@ -67,6 +70,13 @@ test test-unit test-guest: $(VENV)/installed-dev
 
 bench: setup $(VENV)/installed-dev
 	@$(RUN_PYTHON) -m bench.kernel
+
+# Figure 7 is the benchmark's. Only the binary can tell which guest it needs.
+evaluate: setup $(VENV)/installed-dev
+	$(call install,$(if $(ARDUCOPTER),$(GUEST_PACKAGES_x86_64)))
+	@$(VENV)/bin/ellipsis harness $(EXPERIMENTS) $(if $(ARDUCOPTER),--binary '$(ARDUCOPTER)') \
+		$(SHORT_OPTION) -o build/evaluation
+	@$(if $(filter all,$(EXPERIMENTS)),$(RUN_PYTHON) -m bench.length $(SHORT_OPTION) build/evaluation)
 
 fuzz: $(VENV)/installed
 	$(call install,$(FUZZ_PACKAGES))

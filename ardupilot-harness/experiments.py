@@ -56,7 +56,7 @@ def compare(study: Study) -> Result:
     verdict = "differs from" if wrong else "gave back"
     table = pd.DataFrame(rows)
     return Result(
-        f"The log in each mode. In shadow, exact {verdict} all {compared:,} events that it reduced.",
+        f"The log in each mode. In shadow, exact {verdict} all {compared:,} reduced events.",
         table,
         plots.bars(table, list(table["mode"]), "bytes", form="{:,.0f}"),
         failures + wrong,

@@ -38,8 +38,7 @@ class Trial:
         load = f" --ellipsis-load {self.templates}" if self.templates else ""
         return f"""
 echo "{self.name}"
-auditctl --ellipsis-unload all{load}
-auditctl --ellipsis-shadow {self.shadow:d} --ellipsis-mode {self.mode}
+auditctl --ellipsis-unload all{load} --ellipsis-shadow {self.shadow:d} --ellipsis-mode {self.mode}
 {self.before}
 auditctl -R {rules}
 ({self.command}

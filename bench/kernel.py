@@ -10,39 +10,20 @@ import sys
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from ellipsis_audit.analysis.summary import summarise
-from ellipsis_audit.auditlog.log import Log
 from ellipsis_audit.cli.terminal import print_table
 from ellipsis_audit.harness import session
 from ellipsis_audit.harness.session import Trial
-from ellipsis_audit.vm import qemu, rootfs, stock
+from ellipsis_audit.vm import stock
 from ellipsis_audit.vm.cache import CHECKOUT, announced
 
-from . import plots
+from . import length, plots
+from .loads import CALLS, HZ, MACHINE, MODES, Load, per_call, run, templates, trial
 
 FOLDER = CHECKOUT / "build/bench"
-MACHINE = qemu.Machine(icount=True)
-MODES = ("match", "hp", "exact")
-CALLS, HZ = 14, 400
-STEPS = (10, 30, 100, 200, 300)
 THREADS = (1, 4, 16, 64)
 RATE_ITERATIONS, MOST_CALLS = 200, 2048
 
 Figures = dict[str, dict[str, float]]
-
-
-@dataclass(frozen=True)
-class Load:
-    calls: int = CALLS
-    iterations: int = 200
-    threads: int = 1
-    period_us: int = 10**6 // HZ
-    deviate: bool = False
-
-    @property
-    def command(self) -> str:
-        arguments = self.threads, self.calls, self.iterations, self.period_us, int(self.deviate)
-        return " ".join(["/tmp/loop", *map(str, arguments)])
 
 
 @dataclass(frozen=True)
@@ -57,34 +38,12 @@ class Target:
         return self.figure >= self.limit if self.at_least else self.figure <= self.limit
 
 
-def _templates(load: Load) -> str:
-    folder = FOLDER / f"templates-{load.threads}-{load.calls}"
-    folder.mkdir(exist_ok=True)
-    steps = "".join(f"write a0=3 a2={size} exit={size}\n" for size in range(1, load.calls + 1))
-    for index in range(load.threads):
-        head = f"ellipsis-template 1\nname loop{index}\nexe /tmp/loop\nthread loop{index}\n"
-        (folder / f"{index}.tpl").write_text(f"{head}arch aarch64\n{steps}")
-    return folder.name
-
-
-def _trial(name: str, set_up: str, command: str, templates: str) -> Trial:
-    """A set-up is "none", "stock", "unbound" or a mode. The first two have no module loaded."""
-    if set_up in MODES:
-        return Trial(name, command, set_up, templates=templates)
-    if set_up == "unbound":
-        return Trial(name, command, "exact")
-    rules = "auditctl -D >/dev/null; " if set_up == "none" else ""
-    return Trial(name, f"{rules}rmmod ellipsis; {command}; insmod /ellipsis.ko", "off")
-
-
 def _loads() -> dict[str, tuple[str, Load]]:
     loads = {set_up: (set_up, Load()) for set_up in ("none", "stock", "unbound")}
     for mode in MODES:
         loads[mode] = mode, Load(iterations=10_000)
         loads[f"deviating-{mode}"] = mode, Load(deviate=True)
-    for set_up in ("none", "stock", "exact"):
-        for steps in STEPS:
-            loads[f"steps-{set_up}-{steps}"] = set_up, Load(steps, 3000 // steps, period_us=25_000)
+    loads |= length.loads(length.STEPS)
     for threads in THREADS:
         loads[f"threads-{threads}"] = "exact", Load(CALLS, 200, threads, 10_000)
     return loads
@@ -108,22 +67,19 @@ def _highest_rate() -> str:
 
 def _run(loads: dict[str, tuple[str, Load]]) -> None:
     shutil.rmtree(FOLDER, ignore_errors=True)
-    shutil.copytree(rootfs.programs("bench/programs", MACHINE.arch.triplet), FOLDER)
+    FOLDER.mkdir(parents=True)
     tools = stock.unpacked("rt-tests", MACHINE.arch.debian)
-    for path in (tools / "usr/bin/cyclictest", *tools.glob("usr/lib/*/libnuma.so.1")):
-        shutil.copy(path, FOLDER)
+    usual = templates(FOLDER, Load())
     head = "ellipsis-template 1\nname any\nexe /tmp/loop\nthread loop0\narch aarch64\n"
     (FOLDER / "any.tpl").write_text(f"{head}write a0=3 times=1..{MOST_CALLS}\n")
 
     watched = (
         f"{Load(iterations=1).command} >/dev/null & sleep 0.5; auditctl --ellipsis-status; wait"
     )
-    trials = [
-        Trial(
-            "memory", f"auditctl --ellipsis-list; {watched}", "exact", templates=_templates(Load())
-        )
+    trials = [Trial("memory", f"auditctl --ellipsis-list; {watched}", "exact", templates=usual)]
+    trials += [
+        trial(name, s, load.command, templates(FOLDER, load)) for name, (s, load) in loads.items()
     ]
-    trials += [_trial(name, s, load.command, _templates(load)) for name, (s, load) in loads.items()]
     # It has a lower priority than the loop, as most of an autopilot's threads have.
     cyclictest = (
         "LD_LIBRARY_PATH=/tmp /tmp/cyclictest -q -m -N -p 11 -i 1030 -l 1000 --default-system"
@@ -132,27 +88,10 @@ def _run(loads: dict[str, tuple[str, Load]]) -> None:
         f"{Load(iterations=500).command} >/dev/null & sleep 1.6; {cyclictest} 2>/dev/null; wait"
     )
     for set_up in ("none", "stock", *MODES):
-        trials.append(_trial(f"cyclictest-{set_up}", set_up, beside, _templates(Load())))
-    trials += [_trial(f"rate-{s}", s, _highest_rate(), "any.tpl") for s in ("stock", *MODES)]
+        trials.append(trial(f"cyclictest-{set_up}", set_up, beside, usual))
+    trials += [trial(f"rate-{s}", s, _highest_rate(), "any.tpl") for s in ("stock", *MODES)]
     with announced("measuring in the guest"):
-        prologue = "cp loop cyclictest libnuma.so.1 /tmp; auditctl -f 0 -b 50000"
-        session.run(MACHINE, FOLDER, trials, prologue)
-
-
-def _per_call(name: str, set_up: str, load: Load) -> dict[str, float]:
-    """Nanoseconds for each call, once it is sure that the trial did what it claims."""
-    raw, log = session.audit_status(FOLDER, name), summarise(Log([FOLDER / f"{name}.log"]))
-    calls = load.threads * load.calls * load.iterations
-    reduced = log.reduced_events >= 0.9 * calls
-    logged = set_up == "none" or log.syscall_events >= calls
-    if (
-        raw["lost"]
-        or raw["missed"]
-        or not logged
-        or reduced != (set_up in MODES and not load.deviate)
-    ):
-        sys.exit(f"the trial {name} lost, missed or reduced what it should not: see {FOLDER}")
-    return {what: raw[what] / load.calls for what in ("median", "mean", "slowest", "system")}
+        run(FOLDER, trials, tools / "usr/bin/cyclictest", *tools.glob("usr/lib/*/libnuma.so.1"))
 
 
 def _targets(costs: Figures, rates: dict[str, int]) -> list[Target]:
@@ -164,13 +103,14 @@ def _targets(costs: Figures, rates: dict[str, int]) -> list[Target]:
         return max(medians) / min(medians) - 1
 
     deviating = [f"deviating-{mode}" for mode in MODES]
+    lengths = [[f"steps-{mode}-{count}" for count in length.STEPS] for mode in MODES]
     return [
         Target("a held syscall, in the thread", worst([*MODES], "mean", "mean"), 0.075),
         Target("the slowest iteration of 10,000", worst([*MODES], "slowest", "median"), 0.15),
         Target("deviating at the last step, in the thread", worst(deviating, "mean", "mean"), 0.15),
         Target("the same, whole system", worst(deviating, "system", "system"), 1.10),
         Target("all matching, whole system", worst(["hp", "exact"], "system", "system"), 0.10),
-        Target("spread from 10 to 300 steps", spread([f"steps-exact-{n}" for n in STEPS]), 0.10),
+        Target("spread from 10 to 300 steps", max(map(spread, lengths)), 0.10),
         Target("spread from 1 to 64 threads", spread([f"threads-{n}" for n in THREADS]), 0.10),
         Target("a thread without a template", worst(["unbound"], "mean", "mean"), 1.02),
         Target(
@@ -189,7 +129,7 @@ def _numbers(trial: str, pattern: str) -> list[int]:
 def main() -> int:
     loads = _loads()
     _run(loads)
-    costs = {name: _per_call(name, *how) for name, how in loads.items()}
+    costs = {name: per_call(FOLDER, name, *how) for name, how in loads.items()}
     rates = {s: HZ * session.audit_status(FOLDER, f"rate-{s}")["calls"] for s in ("stock", *MODES)}
     latencies = {
         set_up: dict(
@@ -237,7 +177,8 @@ def main() -> int:
     results |= {"kernel_bytes": memory, "targets": [asdict(t) | {"met": t.met} for t in targets]}
     (FOLDER / "results.json").write_text(json.dumps(results, indent=2))
     plots.costs(costs, FOLDER / "costs.png")
-    plots.scaling(costs, STEPS, THREADS, FOLDER / "scaling.png")
+    plots.threads(costs, THREADS, FOLDER / "threads.png")
+    length.figure7(costs, length.STEPS).save(FOLDER / "figure7", length.SUBJECT)
     print(f"\nresults.json and the plots are in {Path(*FOLDER.parts[-2:])}/.")
     return int(not all(target.met for target in targets))
 

@@ -29,16 +29,11 @@ def costs(measured: Costs, path: Path) -> None:
     figure.savefig(path, dpi=130)
 
 
-def scaling(measured: Costs, steps: Sequence[int], threads: Sequence[int], path: Path) -> None:
-    figure = Figure((9, 3.6), layout="constrained")
-    left, right = figure.subplots(1, 2, sharey=True)
-    for what, style in (("median", "o-"), ("system", "s--")):
-        view = _VIEWS.get(what, _VIEWS["mean"])
-        for set_up, colour in (("stock", "C3"), ("exact", "C0"), ("none", "C7")):
-            values = [measured[f"steps-{set_up}-{count}"][what] for count in steps]
-            left.plot(steps, values, style, color=colour, label=f"{_BARS[set_up]}, {view}")
-        right.plot(threads, [measured[f"threads-{n}"][what] for n in threads], style, color="C0")
-    left.set(xlabel="steps in the template", ylabel=_UNIT, yscale="log")
-    right.set(xlabel="bound threads, each with its own template")
-    figure.legend(loc="outside upper center", ncols=3, frameon=False)
+def threads(measured: Costs, counts: Sequence[int], path: Path) -> None:
+    figure = Figure((6, 3.2), layout="constrained")
+    axes = figure.subplots()
+    for what, view in _VIEWS.items():
+        axes.plot(counts, [measured[f"threads-{n}"][what] for n in counts], "o-", label=view)
+    axes.set(xlabel="bound threads, each with its own template", ylabel=_UNIT, ylim=(0, None))
+    axes.legend(frameon=False)
     figure.savefig(path, dpi=130)

@@ -33,7 +33,7 @@ def harness(
         list[str] | None,
         typer.Argument(
             metavar="[EXPERIMENT]...",
-            help="compare (the default), table2, figure4, figure5, figure6, timing, attacks or all.",
+            help="compare (default), table2, figure4, figure5, figure6, timing, attacks or all.",
         ),
     ] = None,
     binary: Annotated[

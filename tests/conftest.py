@@ -14,11 +14,16 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_configure(config):
+    from support import guest
+
+    guest.on_debug_kernel = config.getoption("flavour") == "debug"
+
+
 def pytest_ignore_collect(collection_path, config):
-    """Only the debug kernel can make allocations fail."""
-    if collection_path.name == "test_allocations.py" and config.getoption("flavour") != "debug":
-        return True
-    return None
+    """Only the debug kernel can fail allocations. The stand-in's figures take it half an hour."""
+    unfit = {"default": "test_allocations.py", "debug": "test_stand_in.py"}
+    return collection_path.name == unfit[config.getoption("flavour")] or None
 
 
 def pytest_addoption(parser):

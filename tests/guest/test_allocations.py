@@ -1,6 +1,7 @@
 """Each allocation fails in turn: in a bound thread, in the worker, and in a request."""
 
 import errno
+import re
 import struct
 
 import pytest
@@ -9,12 +10,14 @@ from ellipsis_audit.core.template import Compiled
 from support import cli, raw
 from support.guest import Guest, accounts, machine, scripted, trial
 
-TURNS = 40
+MOST_TURNS = 150
 USUAL = "w:3,w:4"
 
 
 def in_turn(command):
-    return f"for n in $(seq {TURNS}); do {command}; done"
+    """The nth allocation fails, for each n until the command finds that none did."""
+    return f"""n=1; until {command}; do n=$((n + 1)); [ $n -lt {MOST_TURNS} ]; done
+        echo turns $n"""
 
 
 @pytest.fixture(scope="module")
@@ -31,23 +34,22 @@ def guest(request, tmp_path_factory):
     )
 
     # It binds, changes its identity and deviates, so that it meets every allocation of the hooks.
-    pilot = f"/tmp/scripted failnth:$n {USUAL} w:3,uid:7,w:4,uid:0 '3*{USUAL}' quit || true"
-    worker = "echo $n >/proc/$(pidof ellipsis)/fail-nth; " + scripted(
-        f"4*{USUAL}", "w:3", f"3*{USUAL}"
-    )
-    load = """/tmp/request $n <load.request; auditctl --ellipsis-list | wc -l
-        auditctl --ellipsis-unload all --ellipsis-load loop.tpl"""
+    pilot = f"/tmp/scripted failnth:$n {USUAL} w:3,uid:7,w:4,uid:0 '3*{USUAL}' spared"
+    worker = f"""echo $n >$countdown; {scripted(f"3*{USUAL}", "w:3", f"2*{USUAL}")}
+        sleep 0.1; read left <$countdown; echo 0 >$countdown; [ $left -gt 0 ]"""
+    load = """answer=$(/tmp/request $n <load.request); count=$(auditctl --ellipsis-list | wc -l)
+        echo "$answer $count templates"; [ $count != 1 ]"""
     return guest.run(
         [
             trial("thread", in_turn(pilot) + "; auditctl --ellipsis-status", rules="writes.rules"),
-            trial(
-                "worker",
-                in_turn(worker) + "; echo 0 >/proc/$(pidof ellipsis)/fail-nth",
-                rules="writes.rules",
-            ),
+            trial("worker", in_turn(worker), rules="writes.rules"),
             trial("request", in_turn(load)),
         ],
-        prologue="""auditctl -f 0
+        # kmemleak allocates beside every allocation, and would take half of the turns.
+        prologue="""auditctl -f 0; countdown=/proc/$(pidof ellipsis)/fail-nth
+            for cache in /sys/kernel/slab/*; do echo 1 >$cache/failslab; done 2>/dev/null || true
+            echo 0 >/sys/kernel/slab/kmemleak_object/failslab
+            echo Y >/sys/kernel/debug/failslab/cache-filter
             echo N >/sys/kernel/debug/failslab/ignore-gfp-wait
             echo 0 >/sys/kernel/debug/failslab/verbose""",
     )
@@ -56,28 +58,29 @@ def guest(request, tmp_path_factory):
 def test_in_the_thread(guest):
     log, counters = guest.log("thread"), guest.audit("thread")
     found = accounts(log)
-    assert found["bindings"] == TURNS
-    assert counters["unbound_events"] >= 6
+    assert found["bindings"] == counters["turns"]
+    assert counters["unbound_events"] >= 3
     assert counters["departed_lost"] == found["lost_events"] > 0
-    assert found["numbers"] + counters["unbound_events"] == 10 * TURNS
+    assert found["numbers"] + counters["unbound_events"] == 10 * counters["turns"]
     assert counters["backlog_wait_time_actual"] == 0
 
 
 def test_in_the_worker(guest):
     log = guest.log("worker")
-    found = cli.summary(log)
-    assert guest.audit("worker")["lost"] >= guest.audit("thread")["lost"] + TURNS // 2
-    assert (len(found["threads"]), found["duplicate_events"]) == (TURNS, 0)
+    found, turns = cli.summary(log), guest.audit("worker")["turns"]
+    assert guest.audit("worker")["lost"] >= guest.audit("thread")["lost"] + turns // 2
+    assert (len(found["threads"]), found["duplicate_events"]) == (turns, 0)
     # One turn loses the last record of a thread, and with it only what that says of the tail.
-    assert len(raw.notes(log, "thread", op="unbind")) < TURNS
+    assert len(raw.notes(log, "thread", op="unbind")) < turns
     reported = sum(thread["events"] + thread["lost_events"] for thread in found["threads"])
-    assert reported + found["unexpanded_events"] == 15 * TURNS
+    assert reported + found["unexpanded_events"] == 11 * turns
     assert guest.never_waited("worker")
 
 
 def test_in_a_request_that_loads_all_or_nothing(guest):
-    numbers = [int(line) for line in guest.out("request").splitlines() if line.strip().isdigit()]
-    outcomes = set(zip(numbers[::2], numbers[1::2], strict=True))
-    assert {(errno.ENOMEM, 1), (0, 3)} <= outcomes
-    assert {count for _, count in outcomes} == {1, 3}
-    assert (errno.ENOMEM, 3) not in outcomes
+    *failed, done = re.findall(r"(\d+) (\d+) templates", guest.out("request"))
+    assert len(failed) > 4
+    assert (str(errno.ENOMEM), "1") in failed
+    assert ("0", "1") not in failed
+    # The allocation after the load's last is audit's own, for the acknowledgement.
+    assert done in (("0", "3"), (str(errno.ENOBUFS), "3"))

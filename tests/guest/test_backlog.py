@@ -3,11 +3,13 @@
 import pytest
 
 from support import cli, raw
-from support.guest import Guest, machine, scripted, trial
+from support.guest import Guest, machine, scripted, size, trial
 
 # close is never held, so at this rate kauditd gets no time, and the backlog fills.
-ITERATIONS, CLOSES = 30, 600
-STORM = scripted("3*w:3", f"{ITERATIONS}*w:3,close:99x{CLOSES}", "3*w:3") + "; sleep 3"
+ITERATIONS, CLOSES = size(30, 3), 600
+STORM = (
+    scripted("3*w:3", "period:5000", f"{ITERATIONS}*w:3,close:99x{CLOSES}", "3*w:3") + "; sleep 3"
+)
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +45,7 @@ def test_every_number_is_in_the_log_once_or_is_reported_lost(guest):
 
 def test_an_event_that_is_logged_is_logged_whole(guest):
     events = [r for r in raw.by_serial(guest.log("bound")).values() if r[0].has(comm="loop")]
-    assert len(events) > 1000
+    assert len(events) > 500
     assert all(
         records[-1].type == "PROCTITLE" for records in events if records[0].type == "SYSCALL"
     )

@@ -5,13 +5,13 @@ import re
 import pytest
 
 from support import cli, raw
-from support.guest import Guest, accounts, machine, scripted, trial
+from support.guest import Guest, accounts, machine, scripted, size, trial
 
-PILOTS, ROUNDS, THREADS = 4, 12, 10_000
+PILOTS, ROUNDS, THREADS = 4, size(12, 1), size(10_000, 100)
 
 CHURN = f"""
     for i in $(seq {PILOTS}); do
-        {scripted("period:20000", "1000000*w:3,w:4,w:5")} &
+        {scripted(f"period:{size(20_000, 400_000)}", "1000000*w:3,w:4,w:5")} &
         pilots="$pilots $!"
     done
     for i in $(seq {ROUNDS}); do
@@ -22,7 +22,7 @@ CHURN = f"""
             sleep 0.05
         done
         rmmod ellipsis; insmod /ellipsis.ko
-        auditctl --ellipsis-shadow $((i % 2)) --ellipsis-load loop.tpl --ellipsis-mode exact
+        auditctl --ellipsis-shadow $(((i + 1) % 2)) --ellipsis-load loop.tpl --ellipsis-mode exact
     done
     kill -STOP $pilots; sleep 1
     for pid in $pilots; do
@@ -41,7 +41,7 @@ def guest(request, tmp_path_factory):
     crowd = scripted("priority:0", f"{THREADS // 20}*threads:20")
     return guest.run(
         [
-            trial("churn", CHURN, rules="writes.rules"),
+            trial("churn", CHURN, rules="writes.rules", shadow=True),
             trial(
                 "crowd",
                 f"{crowd}; auditctl --ellipsis-status",

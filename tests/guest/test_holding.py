@@ -3,10 +3,11 @@
 import pytest
 
 from support import cli, raw
-from support.guest import SCRIPTED, Guest, machine, scripted, trial
+from support.guest import SCRIPTED, Guest, machine, scripted, size, trial
 
 TEMPLATE = "write a0=3\nwrite a0=4\nwrite a0=5"
 USUAL = "w:3,w:4,w:5"
+BURST = size(3000, 1500)
 WHOLE = [3, 4, 5] * 10
 
 # It makes its last call 110 ms after it starts, in mid-iteration.
@@ -71,7 +72,7 @@ def guest(request, tmp_path_factory):
             trial("moved", f"{moved}; mv /tmp/moved {SCRIPTED}", rules="paper", shadow=True),
             trial(
                 "burst",
-                scripted("5*w:3", "w:3x3000", "period:400000", "5*w:3"),
+                scripted("5*w:3", f"w:3x{BURST}", "period:400000", "5*w:3"),
                 templates="burst.tpl",
             ),
         ],
@@ -160,6 +161,6 @@ def test_a_full_ring_sends_events_down_the_stock_path(guest):
     log = guest.log("burst")
     found = cli.summary(log)
     [thread] = found["threads"]
-    assert (thread["events"], found["lost_events"], found["duplicate_events"]) == (3010, 0, 0)
+    assert (thread["events"], found["lost_events"], found["duplicate_events"]) == (BURST + 10, 0, 0)
     assert thread["deviations"]["overflow"] == 1
     assert thread["reduced_events"] > 0

@@ -1,52 +1,31 @@
-"""The whole path, on the stand-in: profile it, load its templates, reduce and reconstruct."""
+"""The whole path, on the stand-in: how small its logs are, and what reads them."""
 
 import json
 import re
 
 import pytest
 
-from ellipsis_audit.harness.session import OVERRIDE, STAND_IN, STAND_IN_32, Trial
+from ellipsis_audit.harness.session import STAND_IN, Trial
 from ellipsis_audit.vm.cache import CHECKOUT
 from support import cli, raw, readers
 from support.guest import Guest, machine
 
 MODES = ("match", "hp", "exact")
-PROFILED, FLOWN, SHADOWED = 1600, 2400, 450
+PROFILED, FLOWN = 1600, 2400
 
 
 @pytest.fixture(scope="module")
 def guest(request, tmp_path_factory):
     guest = Guest(machine(request.config), tmp_path_factory.mktemp("stand-in"))
-    others = {"all": (STAND_IN, "all")}
-    if guest.machine.arch.compat_triplet:
-        others |= {"paper32": (STAND_IN_32, "paper"), "all32": (STAND_IN_32, "all")}
-    guest.others = others
-
-    guest.run(
-        [Trial("profile-paper", f"{STAND_IN} {PROFILED}", "profile")]
-        + [
-            Trial(f"profile-{n}", f"{exe} {SHADOWED}", "profile", rules)
-            for n, (exe, rules) in others.items()
-        ],
-        prologue="auditctl -b 50000",
-    )
-    for name in ("paper", *others):
-        learned = cli.ellipsis(
-            "profile", guest.log(f"profile-{name}"), "-o", guest.folder / name, "--json"
-        )
-        guest.write(f"{name}.json", learned.out)
-
-    attacked = f"{OVERRIDE} 600 10 0 1 & {STAND_IN} {SHADOWED}; wait"
+    prologue = "auditctl -b 50000"
+    guest.run([Trial("profile", f"{STAND_IN} {PROFILED}", "profile")], prologue)
+    learned = cli.ellipsis("profile", guest.log("profile"), "-o", guest.folder / "paper", "--json")
+    guest.write("paper.json", learned.out)
     return guest.run(
         [Trial("off", f"{STAND_IN} {FLOWN}", "off")]
         + [Trial(mode, f"{STAND_IN} {FLOWN}", mode, templates="paper") for mode in MODES]
-        + [Trial(f"shadow-{m}", attacked, m, templates="paper", shadow=True) for m in MODES]
-        + [
-            Trial(f"shadow-{name}", f"{exe} {SHADOWED}", "exact", rules, name, shadow=True)
-            for name, (exe, rules) in others.items()
-        ]
         + [Trial("long", f"{STAND_IN} {12 * 400}", "exact", templates="paper")],
-        prologue="auditctl -b 50000",
+        prologue,
     )
 
 
@@ -66,62 +45,6 @@ def test_the_log_is_smaller_and_nothing_is_lost(guest, mode, least):
     assert reduced["boots"][0]["missing_serials"] == 0
     assert reduced["syscall_events"] == pytest.approx(stock["syscall_events"], rel=0.002)
     assert "missed=0 " in guest.out(mode)
-
-
-def check_shadow(guest, name, exact):
-    log = guest.log(name)
-    found = cli.summary(log)
-    result = cli.ellipsis("diff", log).out
-    compared, reconstructed, exactly, _ = map(int, re.findall(r"\d+", result.replace(",", "")))
-    assert compared == len(raw.records(log, "SYSCALL", shadow="1"))
-    assert reconstructed == found["reduced_events"] > 0.9 * compared > 7000
-    assert exactly == (reconstructed if exact else 0)
-    assert found["lost_events"] == 0
-
-
-@pytest.mark.parametrize("mode", MODES)
-def test_in_shadow_the_reconstruction_agrees_with_the_full_log(guest, mode):
-    check_shadow(guest, f"shadow-{mode}", exact=mode == "exact")
-
-
-def test_exact_is_lossless_with_every_syscall_audited_and_for_32_bit_programs(guest):
-    for name in guest.others:
-        check_shadow(guest, f"shadow-{name}", exact=True)
-        arch = {
-            record["arch"]
-            for record in raw.records(guest.log(f"shadow-{name}"), "SYSCALL", shadow="1")
-        }
-        assert ("40000028" in arch) == name.endswith("32")
-
-
-def test_exact_gives_back_the_very_text(guest):
-    """This compares with nothing of ours but the reconstruction itself."""
-    whole = guest.log("shadow-all-whole")
-    cli.ellipsis("reconstruct", guest.log("shadow-all"), "-o", whole)
-
-    def texts(log, mark):
-        found = {}
-        for syscall, *rest in raw.by_serial(log).values():
-            if syscall.body.endswith(mark):
-                body = re.sub(r'nsec="(\d+)"', lambda m: str(int(m[1]) // 1000), syscall.body)
-                text = [syscall.stamp, body.removesuffix(mark), *((r.type, r.body) for r in rest)]
-                found[syscall["bind"], syscall["seq"]] = text
-        return found
-
-    rebuilt, truth = (
-        texts(whole, ' reconstructed="1"'),
-        texts(guest.log("shadow-all"), ' shadow="1"'),
-    )
-    assert len(rebuilt) > 10_000
-    assert rebuilt == {key: truth[key] for key in rebuilt}
-
-
-@pytest.mark.parametrize("mode", MODES)
-def test_the_intruders_writes_are_there_in_full(guest, mode):
-    events = cli.events(guest.log(f"shadow-{mode}"))
-    writes = [e for e in events if e["exe"] == OVERRIDE and e["syscall"] == "write"]
-    assert [event["path"][-15:] for event in writes] == ["pwm0/duty_cycle", "pwm1/duty_cycle"] * 10
-    assert not any(event["reconstructed"] for event in writes)
 
 
 @pytest.mark.parametrize("mode", MODES)

@@ -14,11 +14,20 @@ SCRIPTED = "/tmp/scripted"
 CALLS = "read,write,openat,close,sendto,newfstatat,setresuid,execve,clone,exit_group"
 """What "scripted.rules" selects. It leaves out the sleeps."""
 
+on_debug_kernel = False
+
+
+def size(usual, small):
+    """The debug kernel is 50 times slower, so it takes the same paths under a smaller load."""
+    return small if on_debug_kernel else usual
+
 
 def machine(config, **changes):
     arch = targets.ARCHITECTURES[config.getoption("arch")]
     flavour = targets.FLAVOURS[config.getoption("flavour")]
-    return qemu.Machine(**{"arch": arch, "flavour": flavour, "icount": True, **changes})
+    # Its boot and its search for leaks take time for each page of memory.
+    usual = {"arch": arch, "flavour": flavour, "icount": True, "memory_mb": size(2048, 320)}
+    return qemu.Machine(**(usual | changes))
 
 
 @dataclass

@@ -36,6 +36,7 @@
 
 static int64_t due, period = 10000 * US, latest, slowest;
 static char buffer[4096];
+static int countdown;
 
 static int64_t now(void)
 {
@@ -149,10 +150,15 @@ static void take_signals(long us)
 /* The thread's nth allocation from now fails. No rule selects writev. */
 static void fail_nth(long n)
 {
-	int fd = open("/proc/thread-self/fail-nth", O_WRONLY);
-
-	if (writev(fd, &(struct iovec){ buffer, snprintf(buffer, 20, "%ld", n) }, 1) < 0)
+	countdown = open("/proc/thread-self/fail-nth", O_RDWR);
+	if (writev(countdown, &(struct iovec){ buffer, snprintf(buffer, 20, "%ld", n) }, 1) < 0)
 		err(1, "fail-nth");
+}
+
+/* It succeeds if the thread made fewer allocations than that. */
+static void exit_if_spared(void)
+{
+	_exit(pread(countdown, buffer, 20, 0) < 1 || buffer[0] == '0');
 }
 
 static void act(const char *name, long a, long b)
@@ -205,6 +211,8 @@ static void act(const char *name, long a, long b)
 		take_signals(a);
 	else if (!strcmp(name, "failnth"))
 		fail_nth(a);
+	else if (!strcmp(name, "spared"))
+		exit_if_spared();
 	else if (!strcmp(name, "quit"))
 		_exit(0);
 	else

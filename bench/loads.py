@@ -1,0 +1,74 @@
+"""The synthetic control loop that the benchmarks run, and what one of its calls costs."""
+
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from ellipsis_audit.analysis.summary import summarise
+from ellipsis_audit.auditlog.log import Log
+from ellipsis_audit.harness import session
+from ellipsis_audit.harness.session import Trial
+from ellipsis_audit.vm import qemu, rootfs
+
+MACHINE = qemu.Machine(icount=True)
+MODES = ("match", "hp", "exact")
+CALLS, HZ = 14, 400
+
+
+@dataclass(frozen=True)
+class Load:
+    calls: int = CALLS
+    iterations: int = 200
+    threads: int = 1
+    period_us: int = 10**6 // HZ
+    deviate: bool = False
+
+    @property
+    def command(self) -> str:
+        arguments = self.threads, self.calls, self.iterations, self.period_us, int(self.deviate)
+        return " ".join(["/tmp/loop", *map(str, arguments)])
+
+
+def templates(shared: Path, load: Load) -> str:
+    folder = shared / f"templates-{load.threads}-{load.calls}"
+    folder.mkdir(exist_ok=True)
+    steps = "".join(f"write a0=3 a2={size} exit={size}\n" for size in range(1, load.calls + 1))
+    for index in range(load.threads):
+        head = f"ellipsis-template 1\nname loop{index}\nexe /tmp/loop\nthread loop{index}\n"
+        (folder / f"{index}.tpl").write_text(f"{head}arch aarch64\n{steps}")
+    return folder.name
+
+
+def trial(name: str, set_up: str, command: str, templates: str) -> Trial:
+    """A set-up is "none", "stock", "unbound" or a mode. The first two have no module loaded."""
+    if set_up in MODES:
+        return Trial(name, command, set_up, templates=templates)
+    if set_up == "unbound":
+        return Trial(name, command, "exact")
+    rules = "auditctl -D >/dev/null; " if set_up == "none" else ""
+    return Trial(name, f"{rules}rmmod ellipsis; {command}; insmod /ellipsis.ko", "off")
+
+
+def per_call(folder: Path, name: str, set_up: str, load: Load) -> dict[str, float]:
+    """Nanoseconds for each call, once it is sure that the trial did what it claims."""
+    raw, log = session.audit_status(folder, name), summarise(Log([folder / f"{name}.log"]))
+    calls = load.threads * load.calls * load.iterations
+    reduced = log.reduced_events >= 0.9 * calls
+    logged = set_up == "none" or log.syscall_events >= calls
+    if (
+        raw["lost"]
+        or raw["missed"]
+        or not logged
+        or reduced != (set_up in MODES and not load.deviate)
+    ):
+        sys.exit(f"the trial {name} lost, missed or reduced what it should not: see {folder}")
+    return {what: raw[what] / load.calls for what in ("median", "mean", "slowest", "system")}
+
+
+def run(folder: Path, trials: list[Trial], *programs: Path) -> None:
+    programs += (rootfs.programs("bench/programs", MACHINE.arch.triplet) / "loop",)
+    for path in programs:
+        shutil.copy(path, folder)
+    copy = f"cp {' '.join(path.name for path in programs)} /tmp"
+    session.run(MACHINE, folder, trials, f"{copy}; auditctl -f 0 -b 50000")
