@@ -221,7 +221,8 @@ class Rig:
             machine, trials = self._machine(share, icount_shift), list(map(self._trial, share))
             session.run(machine, self.folder, trials, self._prologue(), timeout=_LONGEST_BOOT)
 
-        shares: list[list[Flight]] = [[] for _ in os.sched_getaffinity(0)][: len(flights)]
+        guests = min(len(os.sched_getaffinity(0)), len(flights))
+        shares: list[list[Flight]] = [[] for _ in range(guests)]
         for flight in sorted(flights, key=effort, reverse=True):
             min(shares, key=lambda share: sum(map(effort, share))).append(flight)
         machine = self._machine(flights, icount_shift)

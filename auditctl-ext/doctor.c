@@ -164,6 +164,7 @@ static void check_thread(const struct ell_thread_status *thread)
 		    printable(thread->comm), thread->lost);
 }
 
+__attribute__((nonnull))
 static void explain_unbound(const struct task *task, const struct ell_template_status *templates,
 			    size_t count)
 {

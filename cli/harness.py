@@ -74,7 +74,7 @@ def harness(
     from ..harness.rig import Rig
 
     if binary:
-        chosen = target and program.Target(target)
+        chosen = program.Target(target) if target else None
         subject = program.examine(binary, chosen, _words(args), tuple(file or ()))
     elif target or args or file:
         raise InputError("--target, --args and --file need --binary")

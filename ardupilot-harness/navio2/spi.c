@@ -11,7 +11,7 @@
 
 #include "navio2.h"
 
-#define READ			0x80
+#define READ_BIT		0x80
 #define REGISTERS		0x80
 
 #define MPU_CONFIG		0x1a
@@ -77,11 +77,11 @@ static u8 mpu_exchange(u8 command, unsigned int offset, u8 value)
 {
 	unsigned int address = (command + offset) % REGISTERS;
 
-	if (command == (READ | MPU_FIFO))
+	if (command == (READ_BIT | MPU_FIFO))
 		return mpu_read_fifo();
 	if (address == MPU_FIFO_COUNT)
 		mpu_count_samples();
-	if (command & READ)
+	if (command & READ_BIT)
 		return mpu.registers[address];
 
 	if (address == MPU_USER_CTRL && value & MPU_FIFO_RESET) {
@@ -101,7 +101,7 @@ static u8 compass_exchange(u8 command, unsigned int offset, u8 value)
 		put_unaligned_le16(350 + noise(), &compass[COMPASS_FIELD]);
 		put_unaligned_le16(-700, &compass[COMPASS_FIELD + 4]);
 	}
-	if (!(command & READ))
+	if (!(command & READ_BIT))
 		compass[address] = value;
 	return compass[address];
 }

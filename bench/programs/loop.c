@@ -92,7 +92,7 @@ static int compare(const void *a, const void *b)
 
 int main(int argc, char **argv)
 {
-	pthread_t ids[MAX_THREADS];
+	static pthread_t ids[MAX_THREADS];
 	int64_t measured, cpu, sum = 0;
 	long count;
 

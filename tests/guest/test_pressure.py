@@ -14,7 +14,7 @@ FLOODS = {
     "flood-waiting": (f"-b {size(8192, 512)} --backlog_wait_time 60000", size(5, 1)),
     "flood-dropping": (f"-b {size(50_000, 512)} --backlog_wait_time 0", size(10, 1)),
 }
-OVERLOAD = (size(100, 20), 90), (size(400, 100), 60)
+OVERLOAD = size((100, 90), (8, 300)), size((400, 60), (100, 60))
 
 
 def autopilot(tenths):

@@ -30,12 +30,12 @@ def unpatched(request, tmp_path_factory):
 
 
 def work(guest):
-    """The workload's records, with only its process ids, times and inodes taken out."""
+    """The workload's records, less ids, times, inodes, and what the clock left in a3."""
     events = raw.by_serial(guest.log("work")).values()
     records = [
         r for event in events if event[0].has(key="loop", exe="/tmp/scripted") for r in event
     ]
-    varying = r"\b(p?pid|inode)=\d+|(?<=syscall=(220| 56) success=yes )exit=\d+"
+    varying = r"\b(p?pid|inode|a3)=\w+|(?<=syscall=(220| 56) success=yes )exit=\d+"
     return [
         (r.type, re.sub(varying, "", r.body.replace("syscall=56 ", "syscall= 56 ")))
         for r in records
