@@ -66,7 +66,7 @@ test test-guest: setup
 test test-unit test-guest: $(VENV)/installed-dev
 	$(call install,$(TEST_PACKAGES))
 	@$(if $(filter test-unit,$@),,$(VM) --kernel-only)
-	$(RUN_PYTHON) -m pytest -n 2 --dist loadfile --arch $(ARCH) --flavour $(FLAVOUR) $(TESTS)
+	$(RUN_PYTHON) -m pytest -n 2 --dist loadfile --no-loadscope-reorder --arch $(ARCH) --flavour $(FLAVOUR) $(TESTS)
 
 bench: setup $(VENV)/installed-dev
 	@$(RUN_PYTHON) -m bench.kernel

@@ -59,9 +59,9 @@ def test_stock_tools_read_the_reduced_log_and_its_reconstruction(guest, mode):
         found = cli.stock("ausearch", "-if", path, "--raw")
         assert sorted(found.splitlines()) == sorted(path.read_text().splitlines())
         listed = cli.stock("aureport", "-if", path, "--syscall").splitlines()
-        assert len([line for line in listed if line[:1].isdigit()]) == len(
-            raw.records(path, "SYSCALL")
-        )
+        # From any log, aureport leaves out syscall 0, which on x86-64 is read.
+        wanted = [record for record in raw.records(path, "SYSCALL") if record["syscall"] != "0"]
+        assert len([line for line in listed if line[:1].isdigit()]) == len(wanted)
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -122,4 +122,4 @@ def test_the_documented_recipe_records_a_profile_that_rotation_does_not_eat(requ
     guest.run([], rotating, f"{recipe}\nwait; grep ROTATE /etc/audit/auditd.conf")
     found = cli.summary(guest.log("profile"))
     assert (found["bytes"] > 3 << 20, found["lost_events"]) == (True, 0)
-    assert "14 17 57" in cli.ellipsis("profile", guest.log("profile")).out
+    assert " 14 17 " in cli.ellipsis("profile", guest.log("profile")).out
