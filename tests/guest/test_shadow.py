@@ -48,7 +48,8 @@ def check_shadow(guest, name, exact):
     result = cli.ellipsis("diff", log).out
     compared, reconstructed, exactly, _ = map(int, re.findall(r"\d+", result.replace(",", "")))
     assert compared == len(raw.records(log, "SYSCALL", shadow="1"))
-    assert reconstructed == found["reduced_events"] > size(0.9, 0.8) * compared > 15 * ITERATIONS
+    assert reconstructed == found["reduced_events"] > size(0.9, 0.8) * compared
+    assert compared > 15 * ITERATIONS
     assert exactly == (reconstructed if exact else 0)
     assert found["lost_events"] == 0
 
