@@ -4,10 +4,12 @@ Timing is learned from one flight in exact mode. The kernel's reducer then tries
 """
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from ..analysis.reconstruct import write_audit
 from ..analysis.summary import summarise
 from ..auditlog import files
 from ..auditlog.log import Log
@@ -49,11 +51,11 @@ def _times(record: Record, templates: list[Template]) -> dict[str, tuple[Samples
     return {name: found[name].times() for name in sorted(found, key=lambda n: -len(found[n].steps))}
 
 
-def _untimely(record: Record, template: Template) -> int:
+def _untimely(full: Path, template: Template) -> int:
     compiled = Compiled.from_text(printer.text(template).encode(errors="surrogateescape"))
-    reduced = record.path("retimed.log")
+    reduced = full.with_suffix(".retimed")
     with files.output(reduced) as write:
-        reduce.reduce(Log([record.log]), [compiled], Mode.EXACT, write)
+        reduce.reduce(Log([full]), [compiled], Mode.EXACT, write)
     reasons = summarise(Log([reduced])).deviations
     reduced.unlink()
     return sum(reasons.get(reason, 0) for reason in _UNTIMELY)
@@ -74,6 +76,10 @@ def timing(study: Study) -> Result:
     later_durations, later_periods = _times(trying, study.templates)[name]
     [template] = [template for template in study.templates if template.name == name]
 
+    full = trying.path("reconstructed")
+    with files.output(full) as write:
+        write_audit(Log([trying.log]), write)
+
     rows = []
     for title, policy in POLICIES.items():
         timed = replace(
@@ -82,7 +88,7 @@ def timing(study: Study) -> Result:
         rows.append(
             {
                 "policy": title,
-                _FALSE: round(100 * _untimely(trying, timed) / max(len(later_periods), 1), 2),
+                _FALSE: round(100 * _untimely(full, timed) / max(len(later_periods), 1), 2),
                 _LATE: _smallest_delay(timed.period, later_periods),
                 _SLOW: _smallest_delay(timed.duration, later_durations),
             }

@@ -2,10 +2,10 @@
 /*
  * What the PWM outputs were told, and by whom.
  *
- * /proc/navio2/updates counts the writes to channel 0, and so the iterations of
- * an autopilot. /proc/navio2/history has a line for each of the latest writes:
- * the monotonic time and the writer's CPU time in ns, its thread id, the channel
- * and the duty cycle. A write to that file empties it.
+ * /proc/navio2/updates counts the writes to the last channel, and so the
+ * iterations of an autopilot. /proc/navio2/history has a line for each of the
+ * latest writes: the monotonic time and the writer's CPU time in ns, its thread
+ * id, the channel and the duty cycle. A write to that file empties it.
  */
 
 #include <linux/mutex.h>
@@ -43,7 +43,7 @@ void navio2_history_add(unsigned int channel, u32 duty_cycle)
 	history[written++ % HISTORY_SIZE] = (struct output){
 		ktime_get_ns(), current_cpu_time(), current->pid, channel, duty_cycle
 	};
-	updates += !channel;
+	updates += channel == NAVIO2_PWM_CHANNELS - 1;
 }
 
 static struct output *history_at(loff_t position)
