@@ -22,12 +22,12 @@ class Scale:
     """Times are in seconds of the guest's."""
 
     profile: float = 20
-    compare: float = 30
+    compare: float = 40
     brief: float = 10
-    attack: float = 6
+    attack: float = 3
     longest: float = 250
     rates: tuple[int, ...] = (100, 200, 300, 400)
-    overload: float = 20
+    overload: float = 12
     backlog: int = 50_000
     icount_shift: int = 1
     """For Figure 4 alone. At full speed, the guest's stock audit loses nothing."""

@@ -3,11 +3,13 @@
 import errno
 import gzip
 import re
+import shutil
 import struct
 
 import pytest
 
 from ellipsis_audit.core.template import Compiled
+from ellipsis_audit.vm.cache import CHECKOUT
 from support import raw
 from support.guest import Guest, machine, scripted, threads, trial
 
@@ -61,6 +63,8 @@ def guest(request, tmp_path_factory):
     guest.write(
         "saved.tpl.gz", gzip.compress(b"\xef\xbb\xbf" + good.replace("\n", "\r\n\r\n").encode())
     )
+    for build in ("navio2", "sitl"):
+        shutil.copytree(CHECKOUT / f"templates/arducopter-4.1.3-{build}", guest.folder / build)
     for index in range(100):
         guest.write(f"many/t{index}.tpl", guest.template("read", f"t{index}", thread=f"t{index}"))
     for name, (message, _) in hostile_requests(guest).items():
@@ -77,6 +81,10 @@ def guest(request, tmp_path_factory):
         attempt age auditctl --ellipsis-max-age 5
         attempt list-after auditctl --ellipsis-list
         attempt saved auditctl --ellipsis-unload all --ellipsis-load=saved.tpl.gz --ellipsis-list
+        for build in navio2 sitl; do
+            attempt $build auditctl --ellipsis-unload all --ellipsis-load $build --ellipsis-list
+        done
+        auditctl --ellipsis-unload all --ellipsis-load good.tpl
         attempt many auditctl --ellipsis-load many --ellipsis-list
         for name in {" ".join(hostile_requests(guest))}; do
             attempt $name /tmp/request <$name.request
@@ -135,6 +143,12 @@ def test_what_was_loaded_stays_loaded(guest):
     assert listing.startswith(f"name=loop hash={compiled.hash} ")
     assert f" bytes={compiled.native.memory()[0]} " in listing
     assert guest.said("list-after") == guest.said("saved") == (status, listing)
+
+
+@pytest.mark.parametrize("build", ["navio2", "sitl"])
+def test_the_templates_that_we_ship_load(guest, build):
+    status, listing = guest.said(build)
+    assert (status, listing.count("name=")) == (0, len(list((guest.folder / build).iterdir())))
 
 
 def test_a_long_list_comes_whole(guest):
