@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import pandas as pd
 from matplotlib.figure import Figure
 
-_COLOURS = {"stock audit": "C3", "match": "C1", "hp": "C2", "exact": "C0"}
+_COLOURS = {"stock audit": "C3", "match": "C1", "hp": "C2", "exact": "C0", "never matching": "C4"}
 _MARKERS = {"stock audit": "s", "match": "^", "hp": "x", "exact": "."}
 _FEW = 20
 
@@ -38,6 +38,6 @@ def lines(table: pd.DataFrame, x: str, *panels: tuple[str, str]) -> Callable[[Fi
                 colour = _COLOURS.get(str(mode), "C7")
                 axes.plot(rows[x], rows[column], marker=marker, color=colour, label=mode)
             axes.set(xlabel=x, ylabel=column, yscale=scale)
-        all_axes[0].legend(frameon=False)
+        figure.legend(*all_axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=6)
 
     return draw

@@ -125,14 +125,12 @@ def test_reduced_writes_to_a_swapped_descriptor_lead_to_the_new_file(done):
     assert sum(e["reconstructed"] and e["path"] == "/tmp/decoy" for e in events) > 100
 
 
-def longest_period_ms(row):
-    return float(row["evidence"].split()[-2])
-
-
 def test_a_flood_neither_buries_the_override_nor_stalls_the_loop(done):
-    ours, stock = (done.attack("flood-waiting", mode) for mode in ("exact", STOCK))
-    assert (ours["made"], ours["in the log"], ours["records lost"]) == (200, 200, 0)
-    assert longest_period_ms(ours) < 5 < longest_period_ms(stock)
+    row = done.attack("flood-waiting", "exact")
+    assert (row["made"], row["in the log"], row["records lost"]) == (200, 200, 0)
+    assert float(row["evidence"].split()[-2]) < 5
+    samples = pd.read_csv(done.folder / "raw/flood-waiting-exact.samples", comment="#")
+    assert samples["backlog"].max() > 1000
 
 
 def test_a_flood_that_audit_may_drop_is_counted_and_spares_the_autopilot(done):
