@@ -1,6 +1,7 @@
 """The comparison of the modes, and the paper's Table 2 and Figures 4 to 6."""
 
 import copy
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -28,33 +29,39 @@ def _check_shadow(record: Record) -> tuple[int, list[str]]:
     return found.reconstructed, failures
 
 
+def sizes(logs: dict[str, Path], dropped: dict[str, int]) -> pd.DataFrame:
+    """By mode. Stock audit numbers nothing, so only the kernel's counter tells what it dropped."""
+    summaries = {mode: summarise(Log([path])) for mode, path in logs.items()}
+    stock = summaries["off"].bytes if "off" in summaries else np.nan
+    return pd.DataFrame(
+        {
+            "mode": label(mode),
+            "events": found.syscall_events,
+            "reduced": found.reduced_events,
+            "deviations": sum(found.deviations.values()),
+            "bytes": found.bytes,
+            "smaller, %": round(100 * (1 - found.bytes / stock), 2),
+            "lost": max(dropped[mode], found.lost_events),
+        }
+        for mode, found in summaries.items()
+    )
+
+
 def compare(study: Study) -> Result:
     scale, templates = study.scale, study.learned()
     flights = [Flight(mode, mode, scale.compare, templates=templates) for mode in study.modes]
-    shadow = Flight("shadow", "exact", min(scale.brief, scale.compare), shadow=True)
+    shadow = Flight("shadow", "exact", min(scale.brief, scale.compare), HZ, templates, shadow=True)
     *records, shadowed = study.rig.fly([*flights, shadow])
 
-    rows, failures = [], []
-    summaries = {record.flight.mode: summarise(Log([record.log])) for record in records}
-    for record, (mode, found) in zip(records, summaries.items(), strict=True):
-        lost = max(record.lost, found.lost_events)
-        smaller = 1 - found.bytes / summaries["off"].bytes if "off" in summaries else np.nan
-        rows.append(
-            {
-                "mode": label(mode),
-                "events": found.syscall_events,
-                "reduced": found.reduced_events,
-                "deviations": sum(found.deviations.values()),
-                "bytes": found.bytes,
-                "smaller, %": round(100 * smaller, 2),
-                "lost": lost,
-            }
-        )
-        if lost and mode != "off":
-            failures.append(f"{lost:,} records were lost in {mode}")
+    by_mode = dict(zip(study.modes, records, strict=True))
+    table = sizes({m: r.log for m, r in by_mode.items()}, {m: r.lost for m, r in by_mode.items()})
+    failures = [
+        f"{lost:,} records were lost in {mode}"
+        for mode, lost in zip(study.modes, table["lost"], strict=True)
+        if lost and mode != "off"
+    ]
     compared, wrong = _check_shadow(shadowed)
     verdict = "differs from" if wrong else "gave back"
-    table = pd.DataFrame(rows)
     return Result(
         f"The log in each mode. In shadow, exact {verdict} all {compared:,} reduced events.",
         table,
@@ -162,14 +169,14 @@ def _loop_times(record: Record) -> "pd.Series[float]":
 
 
 def figure6(study: Study) -> Result:
-    def flight(name: str, mode: str, templates: str, audited: bool = True) -> Flight:
+    def flight(name: str, mode: str, templates: str | None, audited: bool = True) -> Flight:
         seconds = study.scale.brief
         return Flight(
             f"figure6-{name}", mode, seconds, HZ, templates, audited=audited, keep_history=True
         )
 
     never = study.variant("never-matching", map(_never_matching, study.templates))
-    flights = {"no audit": flight("none", "off", "", audited=False)}
+    flights = {"no audit": flight("none", "off", None, audited=False)}
     flights |= {label(mode): flight(mode, mode, study.learned()) for mode in study.modes}
     flights["never matching"] = flight("never", "exact", never)
     times = map(_loop_times, study.rig.fly(list(flights.values())))

@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
@@ -37,7 +38,8 @@ class Flight:
     mode: str
     seconds: float
     hz: int = HZ
-    templates: str = "templates"
+    templates: str | None = None
+    """A folder in the rig's, for the modes that reduce."""
     shadow: bool = False
     audited: bool = True
     backlog: int = 50_000
@@ -66,7 +68,7 @@ class Record:
     def log(self) -> Path:
         return self.path("log")
 
-    @property
+    @cached_property
     def samples(self) -> pd.DataFrame:
         """Every 47 ms: ms, iterations, bytes of log, backlog, and records lost so far."""
         return pd.read_csv(self.path("samples"), comment="#")

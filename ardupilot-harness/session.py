@@ -1,6 +1,6 @@
 """One boot of the guest, in which workloads run one after another and each leaves its own log."""
 
-import shutil
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from ..vm.cache import CHECKOUT
 STAND_IN = "/opt/harness/stand-in"
 STAND_IN_32 = "/opt/harness32/stand-in"
 OVERRIDE = "/opt/harness/pwm-override"
+_COPYING = threading.Lock()
 
 
 class GuestError(Exception):
@@ -61,10 +62,12 @@ def run(
 ) -> None:
     """`folder` is shared with the guest, and is the scripts' working directory there."""
     folder.mkdir(parents=True, exist_ok=True)
-    for rules in CHECKOUT.glob("templates/*.rules"):
-        if not (folder / rules.name).exists():
-            shutil.copy(rules, folder)
     # Several guests can share the folder at once.
+    for rules in CHECKOUT.glob("templates/*.rules"):
+        copy, text = folder / rules.name, rules.read_bytes()
+        with _COPYING:
+            if not copy.exists() or copy.read_bytes() != text:
+                copy.write_bytes(text)
     script = folder / f"run-{trials[0].name if trials else 'alone'}.sh"
     opening = f"set -e\n{STAND_IN} 0\n{prologue}\ntake-log /dev/null\n"
     middle = "".join(trial.script(machine.arch.name) for trial in trials)

@@ -55,8 +55,8 @@ class Study:
         return learn.profile(Log([record.log]))
 
     @cached_property
-    def templates(self) -> list[Template]:
-        """Those of the program's own threads. They are in the rig's folder "templates"."""
+    def _own(self) -> list[tuple[Template, bytes]]:
+        """The templates of the program's own threads, each with its text."""
         exe = self.rig.program.exe
         if self._given:
             found = template_files.read_set([self._given])
@@ -75,25 +75,29 @@ class Study:
         if not pairs:
             causes = "; ".join(self.profile.warnings) or "no thread of it repeats audited calls"
             raise InputError(f"no template could be learned: {causes}", self.rig.program.binary)
-        self._save("templates", {template.name: text for template, text in pairs})
-        return [template for template, _ in pairs]
+        return pairs
 
-    def _save(self, name: str, texts: dict[str, bytes]) -> None:
+    @property
+    def templates(self) -> list[Template]:
+        return [template for template, _ in self._own]
+
+    def _save(self, name: str, texts: dict[str, bytes]) -> str:
         folder = self.rig.folder / name
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
         for template, text in texts.items():
             (folder / f"{template}.tpl").write_bytes(text)
+        return name
 
     def variant(self, name: str, templates: Iterable[Template]) -> str:
         """Save changed templates for a flight to load."""
         texts = {t.name: printer.text(t).encode(errors="surrogateescape") for t in templates}
-        self._save(name, texts)
-        return name
+        return self._save(name, texts)
 
     def learned(self) -> str:
-        assert self.templates
-        return "templates"
+        """Save them unchanged. Given ones may be an earlier study's, so they go elsewhere."""
+        texts = {template.name: text for template, text in self._own}
+        return self._save("given" if self._given else "templates", texts)
 
     def untimed(self) -> str:
         loose = (replace(t, duration=Window(), period=Window()) for t in self.templates)

@@ -63,8 +63,8 @@ def build(linux: kernel.Kernel) -> list[Path]:
     }
     if arch.compat_triplet:
         folders["opt/harness32"] = programs("ardupilot-harness", arch.compat_triplet)
-    wanted = [modules.ELLIPSIS, *[modules.NAVIO2] * arch.has_navio2] * linux.flavour.patched
-    built = [module.build(linux) for module in wanted]
+    wanted = [modules.ELLIPSIS, modules.NAVIO2] if arch.has_navio2 else [modules.ELLIPSIS]
+    built = [module.build(linux) for module in wanted] if linux.flavour.patched else []
 
     def assemble(out: Path) -> None:
         root = out / "root"
