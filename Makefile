@@ -20,7 +20,7 @@ GUEST_PACKAGES := bc bison ca-certificates cpio flex gcc libc6-dev mmdebstrap pa
 GUEST_PACKAGES_arm64 := device-tree-compiler qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross \
 	gcc-arm-linux-gnueabihf libc6-dev-armhf-cross
 GUEST_PACKAGES_x86_64 := qemu-system-x86 libelf-dev
-TEST_PACKAGES := git graphviz
+TEST_PACKAGES := chromium git graphviz
 FUZZ_PACKAGES := clang libclang-rt-dev
 LINT_PACKAGES := clang-tidy perl sparse
 
@@ -55,6 +55,7 @@ $(VENV)/installed-dev: $(VENV)/installed
 	@touch $@
 
 demo: setup $(VENV)/installed
+	$(call install,graphviz)
 	@$(RUN_PYTHON) -m ellipsis_audit.cli.demo
 
 vm: setup

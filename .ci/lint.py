@@ -41,7 +41,8 @@ def mypy() -> None:
         (tree / package.replace(".", "/")).symlink_to(CHECKOUT / folder)
     (tree / "bench").symlink_to(CHECKOUT / "bench")
     (tree / "lint.py").symlink_to(Path(__file__).resolve())
-    options = ["--strict", "--cache-dir", str(CHECKOUT / ".mypy_cache")]
+    options = ["--strict", "--config-file", str(CHECKOUT / "pyproject.toml")]
+    options += ["--cache-dir", str(CHECKOUT / ".mypy_cache")]
     run([*PYTHON, "mypy", *options, "-p", "ellipsis_audit", "-p", "bench", "-m", "lint"], tree)
 
 

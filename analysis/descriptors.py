@@ -1,133 +1,161 @@
-"""Follows each process's descriptors, to tell what a call acted on."""
+"""A process's descriptors: what each is now, and what it was when a held event happened."""
 
-import posixpath
-import re
-from dataclasses import dataclass, replace
+from bisect import bisect_left
+from enum import IntEnum, auto
+from operator import attrgetter
+from typing import NamedTuple
 
-from ..auditlog.strings import decode, fields, readable
-
-_AT_FDCWD = -100
-_O_CLOEXEC = 0o2000000
-_CLONE_THREAD = 0x10000
-_F_DUPFD, _F_SETFD, _F_DUPFD_CLOEXEC = 0, 2, 1030
-_RECORD = re.compile(rb"^(?:node=\S+ )?type=(CWD|PATH|FD_PAIR) ([^\n\x1d]*)", re.MULTILINE)
+MAX_INHERITED = 1024
+"""So many descriptors are followed through a fork or an exec."""
+_MAX_CANDIDATES = 16
 
 
-def _names(text: str) -> frozenset[str]:
-    return frozenset(text.split())
+class Kind(IntEnum):
+    """What a path names."""
+
+    NONE = 0
+    FILE = auto()
+    PEER = auto()
+    SOCKET = auto()
+    PIPE = auto()
+    OTHER = auto()
 
 
-_ON_DESCRIPTOR = _names("""
-    read readv pread64 preadv preadv2 write writev pwrite64 pwritev pwritev2 send sendto sendmsg
-    recv recvfrom recvmsg ioctl lseek _llseek fstat fstat64 fsync fdatasync ftruncate fchmod fchown
-    close dup dup2 dup3 fcntl fcntl64 sendfile getdents64 flock finit_module listen shutdown
-""")
-_RELATIVE_TO_A0 = _names("""
-    openat openat2 unlinkat mkdirat mknodat fchmodat fchownat newfstatat fstatat64 statx readlinkat
-    faccessat faccessat2 execveat utimensat
-""")
-_TWO_PATHS_AT = _names("renameat renameat2 linkat symlinkat")
-_OPEN_FLAGS = {"open": 1, "openat": 2, "openat2": None, "creat": None}
-_MAKES_DESCRIPTOR = _names("""
-    socket epoll_create epoll_create1 timerfd_create eventfd eventfd2 signalfd signalfd4
-    memfd_create inotify_init inotify_init1 pidfd_open accept accept4
-""")
+class Mark(IntEnum):
+    """How a value is known. From FOLLOWED on, they are for paths alone."""
+
+    NONE = 0
+    OBSERVED = auto()
+    PINNED = auto()
+    CARRIED = auto()
+    BOUNDED = auto()
+    UNKNOWN = auto()
+    ASSUMED = auto()
+    FOLLOWED = auto()
+    DOUBTFUL = auto()
+    PARTIAL = auto()
+    AMBIGUOUS = auto()
 
 
-@dataclass(frozen=True)
-class Call:
-    name: str
-    values: list[int | None]
-    """a0 to a3 and the result, each None if it is not known."""
-    succeeded: bool
-    address: str | None
-    text: bytes | None
+class Target(NamedTuple):
+    """What a call acted on. The names are those of an event's columns."""
 
-    def descriptor(self, index: int) -> int | None:
-        value = self.values[index]
-        return None if value is None else (value + (1 << 31)) % (1 << 32) - (1 << 31)
+    path: int = 0
+    kind: int = Kind.NONE
+    mark: int = Mark.NONE
+    inode: int = 0
+    opened: int = 0
 
 
-@dataclass(frozen=True)
-class _Open:
-    path: str
-    survives_exec: bool
+NOTHING, UNKNOWN = Target(), Target(mark=Mark.UNKNOWN)
 
 
-_Table = dict[int | None, _Open]
+class Moment(NamedTuple):
+    """An event's place in the log, in its thread and in time."""
+
+    line: int
+    tid: int
+    bind: int
+    seq: int
+    time: int
+    latest: int
 
 
-def _named_path(call: Call, table: _Table) -> str | None:
-    """The last name that the call resolved, made absolute where the log allows."""
-    name = directory = None
-    for kind, body in _RECORD.findall(call.text or b""):
-        found = fields(body)
-        if kind == b"CWD":
-            directory = readable(decode(found.get(b"cwd", b"")))
-        elif kind == b"PATH" and found.get(b"name", b"(null)") != b"(null)":
-            if found.get(b"nametype") != b"PARENT":
-                name = readable(decode(found[b"name"]))
-            if call.name.startswith("exec"):
-                break  # the rest are its interpreters
-    if call.name in _TWO_PATHS_AT:
-        directory = None
-    elif call.name in _RELATIVE_TO_A0 and call.descriptor(0) != _AT_FDCWD:
-        known = table.get(call.descriptor(0))
-        directory = known.path if known else None
-    if name is None or not directory:
-        return name or None
-    return posixpath.join(directory, name.removeprefix("./")) if name else directory
+class Change(NamedTuple):
+    at: Moment
+    target: Target | None
+    """None closes the descriptor."""
+    close_on_exec: bool | None = None
+
+
+_BEFORE_THE_LOG = Change(Moment(0, 0, 0, 0, 0, 0), UNKNOWN)
+_LINE, _SEQ = attrgetter("at.line"), attrgetter("at.seq")
+
+
+def doubted(target: Target) -> Target:
+    return target._replace(mark=Mark.DOUBTFUL) if target.mark == Mark.FOLLOWED else target
 
 
 class Descriptors:
-    def __init__(self) -> None:
-        self._tables: dict[tuple[int, int | None], _Table] = {}
+    """Changes are made in the log's order, which is the order in which the calls returned."""
 
-    def follow(self, boot: int, pid: int | None, call: Call) -> str | None:
-        """Note what the call did to its process's descriptors, and return what it acted on."""
-        table = self._tables.setdefault((boot, pid), {})
-        target = call.address or (_named_path(call, table) if call.text else None)
-        if not target and call.name in _ON_DESCRIPTOR and (known := table.get(call.descriptor(0))):
-            target = known.path
+    __slots__ = ("_displaced", "_history", "_now", "_own", "_sees_closes", "bound")
 
-        if call.name == "close":
-            table.pop(call.descriptor(0), None)
-        elif call.name == "exit_group":
-            del self._tables[boot, pid]
-        elif call.name in ("clone", "fork", "vfork") and call.succeeded:
-            if call.name != "clone" or not (call.values[0] or 0) & _CLONE_THREAD:
-                self._tables[boot, call.values[4]] = dict(table)
-        elif call.succeeded:
-            _change(table, call, target)
-        return target
+    def __init__(self, now: dict[int, Change] | None = None) -> None:
+        self.bound = False
+        """Whether any of its events was held, and so may be logged after later changes."""
+        self._now = now or {}
+        self._history: dict[int, list[Change]] = {}
+        self._own: dict[tuple[int, int], list[Change]] = {}
+        self._displaced: dict[int, Change] = {}
+        self._sees_closes = True
 
+    def copy(self, for_exec: bool = False) -> "Descriptors":
+        now = {}
+        for number, change in self._now.items():
+            if change.target and not (for_exec and change.close_on_exec):
+                unsure = not self._sees_closes or (for_exec and change.close_on_exec is None)
+                target = doubted(change.target) if unsure else change.target
+                now[number] = Change(_BEFORE_THE_LOG.at, target, change.close_on_exec)
+                if len(now) == MAX_INHERITED:
+                    break
+        return Descriptors(now)
 
-def _change(table: _Table, call: Call, target: str | None) -> None:
-    name, result = call.name, call.values[4]
-    command = call.values[1] if name.startswith("fcntl") else None
+    def current(self, number: int) -> Change:
+        return self._now.get(number, _BEFORE_THE_LOG)
 
-    def put(descriptor: int | None, survives_exec: bool) -> None:
-        table.pop(descriptor, None)
-        if target and descriptor is not None:
-            table[descriptor] = _Open(target, survives_exec)
+    def numbers(self) -> list[int]:
+        return [number for number, change in self._now.items() if change.target]
 
-    if name in _OPEN_FLAGS:
-        flags = _OPEN_FLAGS[name]
-        put(
-            result, name == "creat" or not (flags is None or (call.values[flags] or 0) & _O_CLOEXEC)
-        )
-    elif name in ("dup", "dup2", "dup3") or command in (_F_DUPFD, _F_DUPFD_CLOEXEC):
-        put(result, not (command == _F_DUPFD_CLOEXEC or (name == "dup3" and call.values[2])))
-    elif command == _F_SETFD and (known := table.get(call.descriptor(0))):
-        table[call.descriptor(0)] = replace(known, survives_exec=not call.values[2])
-    elif name == "connect":
-        put(call.descriptor(0), survives_exec=False)
-    elif name in _MAKES_DESCRIPTOR:
-        put(result, survives_exec=False)
-    elif name in ("execve", "execveat", "close_range"):
-        for descriptor, known in list(table.items()):
-            if name == "close_range" or not known.survives_exec:
-                del table[descriptor]
-    elif name in ("pipe", "pipe2", "socketpair"):
-        for number in re.findall(rb" fd[01]=(\d{1,9})\b", call.text or b""):
-            table.pop(int(number), None)
+    def target(self, change: Change) -> Target:
+        target = change.target or UNKNOWN
+        return target if self._sees_closes else doubted(target)
+
+    def set(self, number: int, change: Change) -> None:
+        if self.bound:
+            self._history.setdefault(number, [self.current(number)]).append(change)
+            if change.at.bind:
+                self._own.setdefault((number, change.at.bind), []).append(change)
+        if change.target or self.bound:
+            self._now[number] = change
+        else:
+            self._now.pop(number, None)
+
+    def open(self, number: int, change: Change) -> None:
+        """The kernel gives out only free numbers, so whatever had this one was closed."""
+        earlier = self.current(number)
+        if earlier.target and earlier.at.line:
+            if earlier.at.tid == change.at.tid:
+                self._sees_closes = False
+            else:
+                self._displaced[number] = change
+        self.set(number, change)
+
+    def close(self, number: int, at: Moment) -> None:
+        # Another thread can be given the number, and be logged, before this call has returned.
+        newer = self._displaced.pop(number, None)
+        if not (newer and newer is self.current(number) and at.time <= newer.at.time):
+            self.set(number, Change(at, None))
+
+    def held(self, number: int, at: Moment, stepped: int) -> list[Change]:
+        """What it can have been for a held event. The clock last stepped at line `stepped`."""
+        if not (history := self._history.get(number)):
+            return [self.current(number)]
+        line, own = at.line, self._own.get((number, at.bind), [])
+        if (later := bisect_left(own, at.seq, key=_SEQ)) < len(own):
+            line = min(line, own[later].at.line)
+        found = []
+        for index in range(max(bisect_left(history, line, key=_LINE), 1) - 1, -1, -1):
+            made = history[index].at
+            surely_earlier = made.bind == at.bind or made.line < stepped or made.time <= at.time
+            if surely_earlier or made.time <= at.latest or not index:
+                found.append(history[index])
+            if surely_earlier or len(found) == _MAX_CANDIDATES:
+                break
+        return found
+
+    def forget(self, line: int) -> None:
+        """Drop the changes before this line that have been superseded."""
+        for table in (self._history, self._own):
+            for changes in table.values():
+                del changes[: max(bisect_left(changes, line, key=_LINE) - 1, 0)]

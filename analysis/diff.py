@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..auditlog.events import ALL_KNOWN, NS_PER_US, Events, Flag, Mask, groups
 from ..auditlog.log import Log
 from ..auditlog.strings import readable
-from ..core.syscalls import syscall_name
+from ..core.architectures import syscall_name
 from ..core.template import EXIT, FIELDS, signed
 
 MAX_DESCRIBED = 20

@@ -1,15 +1,59 @@
 """What is in a log, and what is missing from it."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
-from ..auditlog.events import Flag
-from ..auditlog.ledger import Account, Gap
+import numpy as np
+
+from ..auditlog.events import NS_PER_S, NS_PER_US, Events, Flag, codes, firsts
+from ..auditlog.ledger import Account, Gap, Kind, missing
 from ..auditlog.log import Log
 from ..auditlog.strings import readable
+from . import records
 
 MAX_GAPS = 100
 """Of one thread or boot. More are counted, but not listed."""
+MAX_THREADS = 1000
+"""Of those without numbers, the busiest are listed."""
+
+
+def seconds(time: int | None) -> float | None:
+    return time // NS_PER_US / (NS_PER_S // NS_PER_US) if time else None
+
+
+@dataclass(frozen=True)
+class GapSummary:
+    first: int
+    last: int
+    kind: Kind
+
+
+@dataclass(frozen=True)
+class LocatedGap:
+    """It lies between two times, and the log resumes at a line. Each is None at the log's edge."""
+
+    boot: int
+    tid: int | None
+    counted_in: Literal["serials", "numbers"]
+    first: int
+    last: int
+    kind: Kind
+    since: float | None
+    until: float | None
+    file: str | None
+    line: int | None
+
+
+@dataclass(frozen=True)
+class ClockStep:
+    boot: int
+    time: float | None
+    seconds: float | None
+    evidence: str
+    file: str
+    line: int
 
 
 @dataclass(frozen=True)
@@ -25,13 +69,15 @@ class ThreadSummary:
     reduced_events: int
     lost_events: int
     deviations: dict[str, int]
-    gaps: list[Gap]
+    gaps: list[GapSummary]
 
 
 @dataclass(frozen=True)
 class BootSummary:
     node: str | None
     id: str | None
+    first: float | None
+    last: float | None
     lost_events: int
     audit_lost: int
     missing_serials: int
@@ -41,23 +87,57 @@ class BootSummary:
 @dataclass(frozen=True)
 class Summary:
     bytes: int
+    lines: int
+    records: int
+    blank_lines: int
+    unparsed_lines: int
     events: int
     syscall_events: int
+    syscall_records: int
     reduced_events: int
     lost_events: int
     unexpanded_events: int
     duplicate_events: int
     shadow_events: int
     runs: int
-    unparsed_lines: int
+    thread_count: int
+    missing: dict[str, int]
     deviations: dict[str, int]
     boots: list[BootSummary]
+    clock_steps: list[ClockStep]
+    gaps: list[LocatedGap]
     threads: list[ThreadSummary]
     problems: list[str]
+    assumptions: list[str]
 
 
-def _thread(log: Log, account: Account) -> ThreadSummary:
-    task = log.strings.task(account.task)
+def located_gaps(log: Log, most: int | None = None) -> Iterator[LocatedGap]:
+    """Of a log that has been read. `most` is for each boot and each thread."""
+
+    def locate(gap: Gap, boot: int, account: Account | None) -> LocatedGap:
+        before, after = gap.before, gap.after
+        file, line = log.cite(after.line) if after else (None, None)
+        return LocatedGap(
+            *(boot, (account and account.tid) or None, "numbers" if account else "serials"),
+            *(gap.first, gap.last, gap.kind),
+            *(seconds(before and before.time), seconds(after and after.latest), file, line),
+        )
+
+    for boot in range(len(log.boots.all)):
+        yield from (locate(gap, boot, None) for gap in log.ledger.serial_gaps(boot)[:most])
+    for _, account in sorted(log.ledger.accounts.items()):
+        yield from (locate(gap, account.boot, account) for gap in log.ledger.gaps(account)[:most])
+
+
+def clock_steps(log: Log) -> Iterator[ClockStep]:
+    for boot, steps in sorted(log.clock.steps.items()):
+        for step in steps:
+            size = None if step.size is None else step.size / NS_PER_S
+            yield ClockStep(boot, seconds(step.time), size, step.evidence, *log.cite(step.line))
+
+
+def _numbered_thread(log: Log, account: Account) -> ThreadSummary:
+    task, gaps = log.strings.task(account.task), log.ledger.gaps(account)
     return ThreadSummary(
         boot=account.boot,
         bind=account.bind or None,
@@ -68,46 +148,109 @@ def _thread(log: Log, account: Account) -> ThreadSummary:
         template=account.template,
         events=account.events,
         reduced_events=account.reduced,
-        lost_events=account.lost,
+        lost_events=missing(gaps),
         deviations=dict(Counter(account.deviations.values()).most_common()),
-        gaps=account.gaps[:MAX_GAPS],
+        gaps=[GapSummary(gap.first, gap.last, gap.kind) for gap in gaps[:MAX_GAPS]],
     )
+
+
+def _missing(log: Log) -> dict[str, int]:
+    """By kind. As with losses, each boot counts its serials or its numbers, whichever lack more."""
+    by_number: Counter[tuple[int, str]] = Counter()
+    by_serial: Counter[tuple[int, str]] = Counter()
+    for account in log.ledger.accounts.values():
+        for gap in log.ledger.gaps(account):
+            by_number[account.boot, gap.kind] += gap.count
+    for boot in range(len(log.boots.all)):
+        for gap in log.ledger.serial_gaps(boot):
+            by_serial[boot, gap.kind] += gap.count
+    totals = {"lost": log.ledger.declared.total(), "rotated": 0, "unparsed": 0}
+    for (_, kind), count in (by_number | by_serial).items():
+        totals[kind] += count
+    return totals
+
+
+class Counts:
+    """Give it each event of a log once, and it can sum the log up."""
+
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self._events = self._syscalls = self._reduced = self._repeats = 0
+        self._unnumbered: Counter[tuple[int, ...]] = Counter()
+
+    def add(self, events: Events) -> None:
+        calls = events.has(Flag.SYSCALL)
+        self._events += int((~events.has(Flag.NOTE)).sum())
+        self._syscalls += int(calls.sum())
+        self._reduced += int(events.has(Flag.RECONSTRUCTED).sum())
+        for text in events.texts[events.has(Flag.REPEATED)]:
+            self._repeats += max(records.types(text).count(b"SYSCALL") - 1, 0)
+        which = np.flatnonzero(calls & (events["seq"] == 0))
+        columns = [events[name][which] for name in ("boot", "tid", "task")]
+        numbers = codes(*columns)
+        keys = zip(*(column[firsts(numbers)].tolist() for column in columns), strict=True)
+        self._unnumbered.update(dict(zip(keys, np.bincount(numbers).tolist(), strict=True)))
+
+    def _other_threads(self) -> tuple[int, list[ThreadSummary]]:
+        counts: Counter[tuple[int, int | None, int | None, bytes, bytes]] = Counter()
+        for (boot, tid, index), events in self._unnumbered.items():
+            task = self._log.strings.task(index)
+            counts[boot, task.pid, tid or None, task.comm, task.exe] += events
+        return len(counts), [
+            ThreadSummary(
+                boot, None, pid, tid, readable(comm), readable(exe), None, n, 0, 0, {}, []
+            )
+            for (boot, pid, tid, comm, exe), n in counts.most_common(MAX_THREADS)
+        ]
+
+    def summary(self) -> Summary:
+        log = self._log
+        ledger, source, lost = log.ledger, log.source, log.ledger.lost()
+        accounts = [ledger.accounts[key] for key in sorted(ledger.accounts)]
+        boots = [
+            BootSummary(
+                node=readable(log.strings[boot.node]) or None,
+                id=boot.id,
+                first=seconds(boot.earliest),
+                last=seconds(boot.latest),
+                lost_events=lost[index],
+                audit_lost=ledger.audit_lost[index],
+                missing_serials=sum(last - first + 1 for first, last in boot.gaps),
+                serial_gaps=boot.gaps[:MAX_GAPS],
+            )
+            for index, boot in enumerate(log.boots.all)
+        ]
+        reasons = Counter(reason for account in accounts for reason in account.deviations.values())
+        other_count, others = self._other_threads()
+        return Summary(
+            bytes=source.size,
+            lines=source.lines,
+            records=log.record_count,
+            blank_lines=source.blank_lines,
+            unparsed_lines=log.unparsed_lines,
+            events=self._events,
+            syscall_events=self._syscalls,
+            syscall_records=self._syscalls + self._repeats,
+            reduced_events=self._reduced,
+            lost_events=lost.total(),
+            unexpanded_events=sum(account.unexpanded for account in accounts),
+            duplicate_events=sum(account.duplicates for account in accounts),
+            shadow_events=log.shadow_events,
+            runs=log.runs,
+            thread_count=len(accounts) + other_count,
+            missing=_missing(log),
+            deviations=dict(reasons.most_common()),
+            boots=boots,
+            clock_steps=list(clock_steps(log)),
+            gaps=list(located_gaps(log, MAX_GAPS)),
+            threads=[_numbered_thread(log, account) for account in accounts] + others,
+            problems=[str(problem) for problem in log.problems],
+            assumptions=[f"{file}:{line}: {cause}" for file, line, cause in source.assumptions],
+        )
 
 
 def summarise(log: Log) -> Summary:
-    events = syscalls = reduced = 0
-    for batch in log.expanded():
-        events += int((~batch.has(Flag.NOTE)).sum())
-        syscalls += int(batch.has(Flag.SYSCALL).sum())
-        reduced += int(batch.has(Flag.RECONSTRUCTED).sum())
-
-    ledger, lost = log.ledger, log.ledger.lost()
-    accounts = [ledger.accounts[key] for key in sorted(ledger.accounts)]
-    boots = [
-        BootSummary(
-            node=readable(log.strings[boot.node]) or None,
-            id=boot.id,
-            lost_events=lost[index],
-            audit_lost=ledger.audit_lost[index],
-            missing_serials=sum(last - first + 1 for first, last in boot.gaps),
-            serial_gaps=boot.gaps[:MAX_GAPS],
-        )
-        for index, boot in enumerate(log.boots.all)
-    ]
-    reasons = Counter(reason for account in accounts for reason in account.deviations.values())
-    return Summary(
-        bytes=log.source.size,
-        events=events,
-        syscall_events=syscalls,
-        reduced_events=reduced,
-        lost_events=lost.total(),
-        unexpanded_events=sum(account.unexpanded for account in accounts),
-        duplicate_events=sum(account.duplicates for account in accounts),
-        shadow_events=log.shadow_events,
-        runs=log.runs,
-        unparsed_lines=log.unparsed_lines,
-        deviations=dict(reasons.most_common()),
-        boots=boots,
-        threads=[_thread(log, account) for account in accounts],
-        problems=[str(problem) for problem in log.problems],
-    )
+    counts = Counts(log)
+    for events in log.expanded():
+        counts.add(events)
+    return counts.summary()

@@ -15,7 +15,8 @@ from . import plots
 from .results import Result
 from .rig import Flight, Record
 from .session import OVERRIDE
-from .study import Study, label
+from .sizes import label
+from .study import Study
 
 ROUNDS, CHANNELS = 100, (0, 1)
 # These are as the programs in workloads/ have them.

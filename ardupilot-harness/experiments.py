@@ -1,19 +1,18 @@
 """The comparison of the modes, and the paper's Table 2 and Figures 4 to 6."""
 
 import copy
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from ..analysis import diff
-from ..analysis.summary import summarise
 from ..auditlog.log import Log
 from ..core.template import END, Step, Template
 from . import plots
 from .results import Result
 from .rig import HZ, Flight, Record
-from .study import Study, label
+from .sizes import label, sizes
+from .study import Study
 
 _SEQUENCES = 5
 _WARM_UP = 0.25
@@ -27,24 +26,6 @@ def _check_shadow(record: Record) -> tuple[int, list[str]]:
     if found.inexact or not found.reconstructed:
         failures.append(f"shadow: {found.inexact:,} of {found.reconstructed:,} events are inexact")
     return found.reconstructed, failures
-
-
-def sizes(logs: dict[str, Path], dropped: dict[str, int]) -> pd.DataFrame:
-    """By mode. Stock audit numbers nothing, so only the kernel's counter tells what it dropped."""
-    summaries = {mode: summarise(Log([path])) for mode, path in logs.items()}
-    stock = summaries["off"].bytes if "off" in summaries else np.nan
-    return pd.DataFrame(
-        {
-            "mode": label(mode),
-            "events": found.syscall_events,
-            "reduced": found.reduced_events,
-            "deviations": sum(found.deviations.values()),
-            "bytes": found.bytes,
-            "smaller, %": round(100 * (1 - found.bytes / stock), 2),
-            "lost": max(dropped[mode], found.lost_events),
-        }
-        for mode, found in summaries.items()
-    )
 
 
 def compare(study: Study) -> Result:

@@ -13,8 +13,7 @@ from ..core.errors import InputError
 from ..core.template import Template, Window
 from ..profiler import learn
 from .rig import Flight, Rig
-
-MODES = ("off", "match", "hp", "exact")
+from .sizes import MODES
 
 
 @dataclass(frozen=True)
@@ -102,7 +101,3 @@ class Study:
     def untimed(self) -> str:
         loose = (replace(t, duration=Window(), period=Window()) for t in self.templates)
         return self.variant("untimed", loose)
-
-
-def label(mode: str) -> str:
-    return "stock audit" if mode == "off" else mode

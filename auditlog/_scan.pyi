@@ -1,7 +1,12 @@
 EVENT_SIZE: int
 
-# Returns the events, their texts, the numbers of unparsed lines, how many bytes of the block are
-# finished with, and the number of the line that begins there.
+# Returns the events, their texts, how many records those have, the numbers of the lines that are
+# no record and of those that are torn ones, how many bytes of the block are finished with, and the
+# number of the line that begins there.
 def scan(
     block: bytearray, line: int, final: bool, ids: dict[bytes, int], strings: list[bytes], /
-) -> tuple[bytearray, list[bytes | None], list[int], int, int]: ...
+) -> tuple[bytearray, list[bytes | None], int, list[int], list[int], int, int]: ...
+
+# Returns how many lines there are, how many are blank, how many are auditd's and name no node, and
+# the index, start and end of each that is not in auditd's form but may be in another.
+def survey(block: bytes, /) -> tuple[int, int, int, list[tuple[int, int, int]]]: ...

@@ -4,13 +4,19 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..core.errors import InputError
 from .events import NS_PER_S, Events, Flag, Indices, groups
-from .spans import Numbers, Spans
+from .spans import Numbering, Numbers, Spans
 
 _OVERTAKING = 8
 """Events overtake each other, so a low serial is a new boot only if this many follow it."""
 _OPENING = 64
 _STRIDE = 4096
+_ROUND, _NEAR = 1 << 32, 1 << 16
+_MARKER = int(Flag.NOTE | Flag.UNNUMBERED)
+"""dialects.py writes such a record where journalctl shows a reboot."""
+_ONCE = int(Flag.SYSCALL | Flag.REPEATED)
+MAX_BOOTS = 100_000
 
 
 @dataclass
@@ -18,13 +24,34 @@ class Boot:
     node: int
     began: int
     """About when its first records were written. Held events can be older."""
-    serials: Spans = field(default_factory=Spans)
+    serials: Numbering = field(default_factory=Numbering)
+    """They count on past 32 bits, where the kernel's start again."""
     id: str | None = None
+    first_line: int = 0
+    last_line: int = 0
+    earliest: int | None = None
+    latest: int | None = None
+    from_its_start: bool = False
+    """Whether the log has its beginning, or at least auditd's."""
+
+    def include(self, lines: Numbers, times: Numbers) -> None:
+        if len(lines):
+            self.first_line, self.last_line = self.first_line or int(lines[0]), int(lines[-1])
+        if len(times := times[times != 0]):
+            self.earliest = min(int(times.min()), self.earliest or int(times[0]))
+            self.latest = max(int(times.max()), self.latest or 0)
 
     @property
     def gaps(self) -> list[tuple[int, int]]:
         serials = self.serials
         return serials.holes(serials.lowest, serials.highest) if serials else []
+
+
+def _unwrapped(serials: Numbers, seen: Spans) -> Numbers:
+    rounds, last = divmod(seen.highest if seen else int(serials[0]), _ROUND)
+    ahead = (serials < _NEAR) & (last > _ROUND - _NEAR)
+    behind = (serials > _ROUND - _NEAR) & (last < _NEAR and rounds > 0)
+    return np.asarray(serials + (rounds + ahead.astype(np.int64) - behind) * _ROUND)
 
 
 def _first_of_new_boot(seen: Spans, serials: Numbers, syscalls: Indices) -> int | None:
@@ -44,10 +71,15 @@ def _first_of_new_boot(seen: Spans, serials: Numbers, syscalls: Indices) -> int 
     return int(restarts.argmax()) if restarts.any() else None
 
 
+def _starts_auditd(text: bytes | None) -> bool:
+    return b"type=DAEMON_START " in (text or b"")[:300]
+
+
 class Boots:
     def __init__(self) -> None:
         self.all: list[Boot] = []
         self._current: dict[int, int] = {}
+        self._nodes: set[int] = set()
 
     def assign(self, events: Events) -> None:
         """Fill in the "boot" column."""
@@ -56,33 +88,43 @@ class Boots:
             while at < len(indices):
                 at += self._extend(node, events, indices[at:])
 
-    def _begin(self, node: int, times: Numbers) -> None:
-        opening = times[:_OPENING]
-        began = opening[np.abs(opening - opening[0]) < NS_PER_S].max()
+    def _begin(self, node: int, events: Events, opening: Indices) -> None:
+        if len(self.all) == MAX_BOOTS:
+            raise InputError(f"the logs have more than {MAX_BOOTS:,} boots")
+        times = events["time"][opening]
+        began = times[np.abs(times - times[0]) < NS_PER_S].max()
+        whole = node in self._nodes or any(map(_starts_auditd, events.texts[opening[:3]]))
+        self._nodes.add(node)
         self._current[node] = len(self.all)
-        self.all.append(Boot(node, int(began)))
+        self.all.append(Boot(node, int(began), from_its_start=whole))
 
     def _extend(self, node: int, events: Events, indices: Indices) -> int:
         """Give the node's current boot as many events as are its own, and return how many."""
         if node not in self._current:
-            self._begin(node, events["time"][indices[:_OPENING]])
+            self._begin(node, events, indices[:_OPENING])
         number = self._current[node]
-        seen = self.all[number].serials
+        boot = self.all[number]
 
         # Looking only so far ahead keeps a log of many short boots from taking quadratic time.
         ahead = indices[: _STRIDE + _OVERTAKING]
         flags = events["flags"][ahead]
-        counted = np.flatnonzero(flags & int(Flag.DAEMON | Flag.ATTACHED) == 0)
+        counted = np.flatnonzero(flags & int(Flag.DAEMON | Flag.ATTACHED | Flag.UNNUMBERED) == 0)
         serials = events["serial"][ahead[counted]].astype(np.int64)
-        syscalls = np.flatnonzero(flags[counted] & int(Flag.SYSCALL))
-        restart = _first_of_new_boot(seen, serials, syscalls) if len(serials) else None
+        restarts = np.flatnonzero(flags & _MARKER == _MARKER).tolist()
+        restarts = [index for index in restarts if index or boot.first_line]
+        if len(serials):
+            serials = _unwrapped(serials, boot.serials)
+            syscalls = np.flatnonzero(flags[counted] & _ONCE == int(Flag.SYSCALL))
+            if (restart := _first_of_new_boot(boot.serials, serials, syscalls)) is not None:
+                restarts.append(int(counted[restart]))
 
         end = min(len(ahead), _STRIDE)
-        if restart is not None and counted[restart] < end:
-            end = int(counted[restart])
-            if end and b"type=DAEMON_START " in (events.texts[ahead[end - 1]] or b"")[:300]:
+        if restarts and min(restarts) < end:
+            end = min(restarts)
+            if end and _starts_auditd(events.texts[ahead[end - 1]]):
                 end -= 1
             del self._current[node]
-        seen.add(serials[counted < end])
+        boot.serials.add_events(serials[counted < end], events.rows, ahead[counted[counted < end]])
+        boot.include(events["line"][ahead[:end]], events["time"][ahead[:end]])
         events["boot"][ahead[:end]] = number
         return end

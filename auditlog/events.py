@@ -6,6 +6,7 @@ from enum import IntEnum
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from . import _scan
@@ -37,7 +38,16 @@ EVENT = np.dtype(
         ("step", "u4"),  # of an event from a run: index in Catalogue.steps
         ("flags", "u2"),
         ("known", "u1"),  # a bit for each value
-        ("reserved", "V5"),
+        # The rest is for analysis/trace.py to fill in.
+        ("action", "u1"),
+        ("kind", "u1"),  # of what the path names
+        ("mark", "u1"),  # how the path is known
+        ("reserved", "V2"),
+        ("process", "u4"),
+        ("path", "u4"),  # this and the next two index Strings
+        ("other", "u4"),
+        ("inode", "u4"),
+        ("opened", "i8"),  # the line that made the descriptor
     ]
 )
 assert EVENT.itemsize == _scan.EVENT_SIZE
@@ -61,6 +71,9 @@ class Flag(IntEnum):
     ATTACHED = 1 << 10  # a note that shares an event's serial
     DAEMON = 1 << 11  # has auditd's serial, not the kernel's
     BOUNDED = 1 << 12  # its time is an interval
+    ASSUMED = 1 << 13  # its time lacked a zone or a year; or, if 0, was missing
+    UNNUMBERED = 1 << 14  # its serial was missing
+    REPEATED = 1 << 15  # has the time and the serial of an earlier syscall
 
 
 @dataclass(frozen=True)
@@ -105,3 +118,18 @@ def groups(keys: NDArray[np.int64]) -> Iterator[tuple[int, Indices]]:
     for indices in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
         if len(indices):
             yield int(keys[indices[0]]), indices
+
+
+def codes(*columns: NDArray[Any]) -> NDArray[np.int64]:
+    """A number for each distinct row of these columns, from 0, in order of first appearance."""
+    result = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        if len(column) and (column != column[0]).any():
+            own, distinct = pd.factorize(column)
+            result = pd.factorize(result * len(distinct) + own)[0].astype(np.int64, copy=False)
+    return result
+
+
+def firsts(numbers: NDArray[np.int64]) -> Indices:
+    """Where each number that codes() gave first appears."""
+    return np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))

@@ -16,6 +16,8 @@ import zstandard
 from ..core.errors import InputError
 
 BLOCK = 4 << 20
+MAX_RATIO, _RATIO_FROM = 500, 256 << 20
+"""Past so many bytes, a file may unpack to so many times its size. A full log makes 30 to 90."""
 _ZSTD_SIP = 1024
 """So little input unpacks to at most 32 MB, whatever it holds."""
 
@@ -45,8 +47,12 @@ def read_blocks(file: BufferedReader, name: str | Path) -> Iterator[bytes]:
     """The file's text, unpacked, in UTF-8, with a line feed at the end of each line."""
     decoder = None
     bare_returns = None
+    size = 0
     try:
         for block in _unpacked(file):
+            size += len(block)
+            if size > _RATIO_FROM and file.seekable() and size > MAX_RATIO * file.tell():
+                raise OSError(f"it unpacks to over {MAX_RATIO} times its size, as no log does")
             if bare_returns is None and block.startswith((b"\xff\xfe", b"\xfe\xff")):
                 decoder = codecs.getincrementaldecoder("utf-16")("replace")
             if decoder:

@@ -13,13 +13,15 @@ from ..core.template import Compiled
 from . import notes, reader
 from .boots import Boots
 from .catalogue import Catalogue, Identity
+from .clock import Clock
 from .events import Events, Flag
 from .ledger import Ledger
 from .notes import DamagedError, Note, Run
 from .order import in_order
 from .runs import Expander, Timing
 from .source import Progress, Source
-from .strings import Strings
+from .spans import Spans
+from .strings import Strings, readable
 
 MAX_PROBLEMS = 100
 """More are counted, but not described."""
@@ -50,43 +52,58 @@ class Log:
         self.strings = strings or Strings()
         self.boots = Boots()
         self.catalogue = Catalogue(self.strings)
-        self.ledger = Ledger(self.boots)
+        self.ledger = Ledger(self.boots, self.source)
+        self.clock = Clock()
         self.problems: list[Problem] = []
         self.problem_count = 0
-        self.unparsed_lines = 0
+        self.record_count = 0
+        self.unparsed = Spans()
         self.runs = 0
         self.shadow_events = 0
         self.on_timing: Callable[[Timing], object] | None = None
         self._progress = progress
         self._looked_ahead = False
-        for compiled in templates:
+        self._given = list(templates)
+        for compiled in self._given:
             self.catalogue.add_template(compiled)
 
     def again(self, progress: Progress | None = None) -> "Log":
         """The same log, to go through afresh."""
-        return Log(self.source, progress, strings=self.strings)
+        return Log(self.source, progress, self._given, self.strings)
+
+    def cite(self, line: int) -> tuple[str, int]:
+        name, number = self.source.locate(line)
+        return readable(bytes(name)), number
 
     def place(self, line: int) -> str:
-        return "{}:{}".format(*self.source.locate(line))
+        return "{}:{}".format(*self.cite(line))
 
     def _complain(self, line: int, cause: str) -> None:
         self.problem_count += 1
         if len(self.problems) < MAX_PROBLEMS:
             self.problems.append(Problem(*self.source.locate(line), cause))
 
-    def _count_unparsed(self, lines: list[int]) -> None:
-        self.unparsed_lines += len(lines)
-        self.problem_count += len(lines[MAX_PROBLEMS:])
-        for line in sorted(lines[:MAX_PROBLEMS]):
-            self._complain(line, "not an audit record, or one that is cut short")
+    @property
+    def unparsed_lines(self) -> int:
+        return self.unparsed.count
+
+    def _tally(self, records: int, other: list[int], torn: list[int]) -> None:
+        self.record_count += records
+        self.unparsed.add(np.array(other + torn, np.int64))
+        self.ledger.damaged += torn
+        causes = dict.fromkeys(other[:MAX_PROBLEMS], "not an audit record")
+        causes |= dict.fromkeys(torn[:MAX_PROBLEMS], "a record that is cut short or malformed")
+        self.problem_count += len(other) + len(torn) - len(causes)
+        for line in sorted(causes):
+            self._complain(line, causes[line])
 
     def records(self) -> Iterator[Events]:
         """What is written, in the log's order: runs are notes, and shadow copies are there."""
         found = False
-        for batch in reader.read(
-            self.source, self.strings, self.boots, self._count_unparsed, self._progress
-        ):
+        batches = reader.read(self.source, self.strings, self.boots, self._tally, self._progress)
+        for batch in batches:
             found = True
+            self.clock.add(batch)
             yield batch
         if not found and self.problems:
             first = self.problems[0]
@@ -122,23 +139,24 @@ class Log:
         indices = np.flatnonzero(records.has(Flag.NOTE))
         for index, boot in zip(indices.tolist(), records["boot"][indices].tolist(), strict=True):
             try:
-                keep[index] = self._read_note(records.texts[index], boot, index, expander)
+                keep[index] = self._read_note(records, boot, index, expander)
             except DamagedError as error:
                 keep[index] = False
                 line = int(records["line"][index])
+                self.ledger.damaged.append(line)
                 self._complain(line, f"a record of Ellipsis cannot be used: {error}")
             if expander.count >= _EXPANSION:
                 yield up_to(index)
                 start = index
         yield up_to(len(records))
 
-    def _read_note(self, line: bytes, boot: int, index: int, expander: Expander) -> bool:
+    def _read_note(self, records: Events, boot: int, index: int, expander: Expander) -> bool:
         """Return whether the note still means anything once runs are expanded."""
-        note = notes.parse(line)
+        note = notes.parse(records.texts[index])
         if isinstance(note, Note):
             if note.kind == "state" and note.number("version") > _native.LOG_VERSION:
                 raise DamagedError("it was written by a later version of Ellipsis")
-            self.ledger.add_note(note, boot)
+            self.ledger.add_note(note, boot, int(records["line"][index]))
             self.catalogue.learn(note, boot)
             return note.kind != "template"
 
@@ -157,12 +175,13 @@ class Log:
             return self._resolve(run, boot)
         self.ledger.add_unexpanded(run, boot)
         missing = f"template, with the hash {identity.hash}," if identity else "thread record"
-        raise DamagedError(f"it is a run whose {missing} is not in the log")
+        advice = "; --templates can supply it" if identity else ""
+        raise DamagedError(f"it is a run whose {missing} is not in the log{advice}")
 
     def _look_ahead(self) -> None:
         """A rotated file has runs before the first repetition of what they refer to."""
         self._looked_ahead = True
-        for records in reader.read(self.source, self.strings, Boots(), len):
+        for records in reader.read(self.source, self.strings, Boots()):
             found = records.take(records.has(Flag.NOTE))
             for line, boot in zip(found.texts, found["boot"].tolist(), strict=True):
                 with suppress(DamagedError):
@@ -174,6 +193,9 @@ class Log:
         found = [str(problem) for problem in self.problems[:10]]
         if self.problem_count > len(found):
             found.append(f"and {self.problem_count - len(found):,} more such lines")
+        found += [str(Problem(*assumption)) for assumption in list(self.source.assumptions)[:10]]
+        skips = self.source.skips()
+        found += [f"{self.place(line)}: the rotated file before it is missing" for line in skips]
         if of_losses and (lost := self.ledger.lost().total()):
             found.append(f"{lost:,} events are missing from the log; see 'ellipsis summary'")
         return found

@@ -1,14 +1,20 @@
 """Several log files, as one stream of text that can be read more than once."""
 
 import bisect
+import hashlib
 import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ..core.errors import InputError
+from .dialects import Translator
 from .files import open_input, read_blocks
 
 Progress = Callable[[int, int], object]
@@ -17,13 +23,40 @@ Progress = Callable[[int, int], object]
 _ROTATED = re.compile(r"(.*?)(?:\.(\d{1,6}))?(?:\.gz|\.zst)?", re.IGNORECASE | re.DOTALL)
 
 
+_PIECE, _LONGEST_LINE = 1 << 20, 8 << 20
+
+
+def _rotation(path: Path) -> tuple[str, int]:
+    match = _ROTATED.fullmatch(str(path))
+    assert match
+    return match[1], int(match[2] or 0)
+
+
+def _whole_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    rest = b""
+    for block in blocks:
+        for at in range(0, len(block), _PIECE):
+            piece = memoryview(block)[at : at + _PIECE]
+            end = block.rfind(b"\n", at, at + _PIECE) + 1 - at
+            if end > 0:
+                yield rest + piece[:end]
+                rest = bytes(piece[end:])
+            elif len(rest) <= _LONGEST_LINE:
+                rest += piece
+            else:
+                rest = rest[:_LONGEST_LINE] + b"\0"
+    if rest:
+        # A file that ends within a quoted value was cut short, which a NUL tells the scanner.
+        cut = rest.count(b'"') % 2 or rest.count(b"'") == rest.count(b" msg='") == 1
+        yield rest + (b"\0\n" if cut else b"\n")
+
+
 def _oldest_first(paths: Sequence[Path]) -> list[Path]:
     """auditd's audit.log.2 is older than audit.log.1. Other files keep the order given."""
     families: dict[str, list[tuple[int, Path]]] = {}
     for path in paths:
-        match = _ROTATED.fullmatch(str(path))
-        assert match
-        families.setdefault(match[1], []).append((-int(match[2] or 0), path))
+        family, age = _rotation(path)
+        families.setdefault(family, []).append((-age, path))
     return [path for family in families.values() for _, path in sorted(family)]
 
 
@@ -41,6 +74,10 @@ class Source:
         self.names = _oldest_first([file for path in paths for file in _expand(path)])
         self.size = 0
         """Bytes of text read so far."""
+        self.lines = self.blank_lines = 0
+        """Known once all is read."""
+        self.assumptions: dict[tuple[Path, int, str], None] = {}
+        """What had to be assumed of the times, by file and line."""
         self._spool: tempfile.TemporaryDirectory[str] | None = None
         self._paths = [self._rereadable(name) for name in self.names]
         self._first_lines = [1]
@@ -55,23 +92,55 @@ class Source:
                 shutil.copyfileobj(file, copy)
         return Path(copy.name)
 
-    def blocks(self, progress: Progress | None = None) -> Iterator[bytes]:
-        sizes = [path.stat().st_size for path in self._paths]
-        done, total, line, size = 0, sum(sizes), 1, 0
+    def blocks(self, progress: Progress | None = None) -> Iterator[tuple[bytes, int]]:
+        """Whole lines in auditd's form, and how many."""
+        stats = [path.stat() for path in self._paths]
+        done, total, line, size, blank = 0, sum(stat.st_size for stat in stats), 1, 0, 0
+
+        def counted(blocks: Iterator[bytes]) -> Iterator[bytes]:
+            nonlocal size
+            for block in blocks:
+                size += len(block)
+                self.size = max(self.size, size)
+                yield block
+
         for index, (name, path) in enumerate(zip(self.names, self._paths, strict=True)):
             self._first_lines[index : index + 1] = [line]
-            more_files = index + 1 < len(self.names)
+            translator = Translator(line, stats[index].st_mtime)
             with open_input(path) as file:
-                for block in read_blocks(file, name):
-                    line += block.count(b"\n") if more_files else 0
-                    size += len(block)
-                    self.size = max(self.size, size)
-                    yield block
+                for block in _whole_lines(counted(read_blocks(file, name))):
+                    before = translator.lines
+                    yield translator.translate(block), translator.lines - before
                     if progress:
                         progress(done + file.tell(), total)
-            done += sizes[index]
-            line += 1
-            yield b"\n"
+            done += stats[index].st_size
+            line += translator.lines
+            blank += translator.blank
+            self.assumptions |= {(name, n, a): None for a, n in translator.assumptions.items()}
+        self.lines, self.blank_lines = line - 1, blank
+
+    def skips(self) -> list[int]:
+        """The lines before which a rotated file is missing."""
+        pairs = pairwise(map(_rotation, self.names))
+        return [
+            line
+            for line, (older, newer) in zip(self._first_lines[1:], pairs, strict=False)
+            if older[0] == newer[0] and older[1] > newer[1] + 1
+        ]
+
+    def digests(self) -> list[tuple[Path, int, str]]:
+        """Each file's size and SHA-256, as it is stored."""
+        found = []
+        for name, path in zip(self.names, self._paths, strict=True):
+            with open_input(path) as file:
+                digest = hashlib.file_digest(file, "sha256").hexdigest()
+                found.append((name, path.stat().st_size, digest))
+        return found
+
+    def locate_all(self, lines: NDArray[np.int64]) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
+        """As locate(), with indices in `names`."""
+        indices = np.maximum(np.searchsorted(self._first_lines, lines, "right") - 1, 0)
+        return indices, lines - np.array(self._first_lines)[indices] + 1
 
     def locate(self, line: int) -> tuple[Path, int]:
         """The file, and the line in it, of a line of the stream."""

@@ -1,5 +1,7 @@
 """A set of integers that are mostly consecutive."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -53,9 +55,45 @@ class Spans:
         """How many stretches of the set begin below each number."""
         return np.searchsorted(self._firsts, numbers)
 
+    def any_within(self, first: int, last: int) -> bool:
+        index = np.searchsorted(self._lasts, first)
+        return bool(index < len(self._firsts) and self._firsts[index] <= last)
+
+    def stretches(self) -> list[tuple[int, int]]:
+        return list(zip(self._firsts.tolist(), self._lasts.tolist(), strict=True))
+
     def holes(self, first: int, last: int) -> list[tuple[int, int]]:
         """The ranges from `first` to `last` that are not in the set."""
         starts = np.maximum(np.r_[first, self._lasts + 1], first)
         ends = np.minimum(np.r_[self._firsts - 1, last], last)
         real = starts <= ends
         return list(zip(starts[real].tolist(), ends[real].tolist(), strict=True))
+
+
+class Place(NamedTuple):
+    line: int
+    time: int
+    latest: int
+
+
+class Numbering(Spans):
+    """Serials or a thread's numbers. It knows where the events on either side of a hole are."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.places: dict[int, Place] = {}
+
+    def add_events(self, numbers: Numbers, rows: NDArray[np.void], which: NDArray[np.intp]) -> None:
+        if not len(numbers):
+            return
+        order = np.argsort(numbers, kind="stable")
+        breaks = np.diff(numbers[order]) > 1
+        firsts, lasts = order[np.r_[True, breaks]], order[np.r_[breaks, True]]
+        self.add(numbers[firsts], numbers[lasts])
+        ends = np.union1d(firsts, lasts)
+        columns = (rows[name][which[ends]].tolist() for name in Place._fields)
+        self.places.update(zip(numbers[ends].tolist(), map(Place, *columns), strict=True))
+
+    def resumptions(self) -> list[int]:
+        """The line after each hole."""
+        return [self.places[first].line for first in self._firsts[1:].tolist()]

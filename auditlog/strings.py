@@ -1,16 +1,24 @@
 """The text that events share, and how audit spells it."""
 
 import re
-from dataclasses import dataclass
+from typing import AnyStr, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .events import Events
 
-_FIELD = re.compile(rb'([\w-]+)=("[^"]*"|[^ \x1d]*)')
+_FIELD = re.compile(rb'(?<![\w-])([\w-]++)=("[^"]*"|[^ \x1d]*)')
 _HEX = re.compile(rb"(?:[0-9A-F]{2})+")
+_TASK = re.compile(
+    rb" ppid=(\d{1,10}) pid=(\d{1,10}) auid=(\d{1,10}) uid=(\d{1,10}) [^c]*+(?<= )"
+    rb'comm=("[^"]*"|\w*) exe=("[^"]*"|\w+)(?: |$)'
+)
 _SAFE = re.compile(rb"[!#-~]*")
+
+
+def words(text: AnyStr) -> list[AnyStr]:
+    return text.split()
 
 
 def fields(text: bytes) -> dict[bytes, bytes]:
@@ -33,6 +41,13 @@ def readable(value: bytes) -> str:
     return value.decode(errors="backslashreplace")
 
 
+def harmless(text: str) -> str:
+    """Text that cannot move a terminal's cursor, or hide or reorder what is beside it."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
 def as_cell(text: str) -> str:
     """Text that a spreadsheet will not take for a formula."""
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
@@ -43,13 +58,23 @@ def integer(value: bytes) -> int | None:
     return int(digits) if digits.isdigit() and len(digits) <= 18 else None
 
 
-@dataclass(frozen=True)
-class Task:
+class Task(NamedTuple):
     pid: int | None
     ppid: int | None
     uid: int | None
     comm: bytes
     exe: bytes
+    auid: int | None = None
+
+
+def _task(text: bytes) -> Task:
+    if usual := _TASK.match(text):
+        parent, own, login, user, comm, exe = usual.groups()
+        return Task(int(own), int(parent), int(user), decode(comm), decode(exe), int(login))
+    found = fields(text)
+    pid, ppid, uid, auid = (integer(found.get(n, b"")) for n in (b"pid", b"ppid", b"uid", b"auid"))
+    comm, exe = (decode(found.get(name, b"")) for name in (b"comm", b"exe"))
+    return Task(pid, ppid, uid, comm, exe, auid)
 
 
 class Strings:
@@ -71,10 +96,7 @@ class Strings:
 
     def task(self, index: int) -> Task:
         if index not in self._tasks:
-            found = fields(self.texts[index])
-            pid, ppid, uid = (integer(found.get(n, b"")) for n in (b"pid", b"ppid", b"uid"))
-            comm, exe = (decode(found.get(name, b"")) for name in (b"comm", b"exe"))
-            self._tasks[index] = Task(pid, ppid, uid, comm, exe)
+            self._tasks[index] = _task(self.texts[index])
         return self._tasks[index]
 
     def threads(self, events: Events) -> NDArray[np.int64]:

@@ -45,3 +45,8 @@ def read_set(paths: Iterable[Path]) -> dict[Path, Compiled]:
         if (other := owners.setdefault(thread, path)) != path:
             raise InputError(f"{other} is for the same thread", path)
     return found
+
+
+def read_all(paths: Iterable[Path]) -> list[Compiled]:
+    """Runs find theirs by hash, so several versions of one template can be given together."""
+    return list(map(read, find(paths)))

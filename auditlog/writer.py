@@ -9,7 +9,7 @@ from .catalogue import Catalogue
 from .events import ALL_KNOWN, NS_PER_S, Events, Flag
 from .strings import Strings
 
-_SERIAL = re.compile(rb"^((?:node=\S+ )?type=\S+ msg=audit\([\d.]+:)\d+", re.MULTILINE)
+_SERIAL = re.compile(rb"^((?:node=\S+ )?type=\S+ msg=audit\([\d.]+:)[\d?~]+", re.MULTILINE)
 _SYSCALL_END = re.compile(rb"^(?:node=\S+ )?type=SYSCALL [^\n\x1d]*", re.MULTILINE)
 _NUMBERING = re.compile(rb' (?:bind|seq|idle|shadow)="[\d?]+"')
 _COLUMNS = (

@@ -1,5 +1,9 @@
 """What the measurements on recorded logs share."""
 
+import subprocess
+import sys
+import tempfile
+import time
 from pathlib import Path
 
 from ellipsis_audit.auditlog import files
@@ -7,6 +11,28 @@ from ellipsis_audit.auditlog.log import Log
 from ellipsis_audit.core.native import Mode
 from ellipsis_audit.core.template import Compiled
 from ellipsis_audit.profiler import learn, reduce
+
+
+def run(command: list[str], statuses: tuple[int, ...] = (0,)) -> tuple[float, int]:
+    """Seconds, and the peak of resident memory in MB.
+
+    A child's peak starts from the size of whatever forked it, so a small process does that.
+    """
+    measure = (
+        "import os, sys; pid = os.spawnvp(os.P_NOWAIT, sys.argv[2], sys.argv[2:]);"
+        "_, status, usage = os.wait4(pid, 0);"
+        "print(os.waitstatus_to_exitcode(status), usage.ru_maxrss, file=open(sys.argv[1], 'w'))"
+    )
+    quiet = subprocess.DEVNULL
+    with tempfile.NamedTemporaryFile("r") as told:
+        began = time.monotonic()
+        parent = [sys.executable, "-S", "-c", measure, told.name]
+        subprocess.run([*parent, *command], stdin=quiet, stdout=quiet, stderr=quiet, check=True)
+        seconds = time.monotonic() - began
+        status, kilobytes = map(int, told.read().split())
+    if status not in statuses:
+        sys.exit(f"{' '.join(command)} failed")
+    return seconds, kilobytes // 1024
 
 
 def unpack(log: Path, out: Path) -> Path:

@@ -1,34 +1,19 @@
 """The speed of 'ellipsis profile' beside 'ausearch --raw', and its memory on a long log."""
 
 import argparse
-import os
 import re
-import subprocess
 import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
 from ellipsis_audit.cli.terminal import print_table
 from ellipsis_audit.vm import stock
 
-from .common import unpack
+from .common import run, unpack
 
 _EDGE = 1 << 16
 _STAMP = re.compile(rb"msg=audit\((\d+)(\.\d+):(\d+)\)")
-
-
-def run(command: list[str]) -> tuple[float, int]:
-    """Seconds, and the peak of resident memory in MB."""
-    began = time.monotonic()
-    quiet = subprocess.DEVNULL
-    process = subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = status
-    if status:
-        sys.exit(f"{' '.join(command)} failed")
-    return time.monotonic() - began, usage.ru_maxrss // 1024
 
 
 def lengthen(log: Path, out: Path, times: int) -> None:

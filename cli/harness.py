@@ -9,11 +9,12 @@ from typing import Annotated
 
 import typer
 
+from ..auditlog.strings import harmless
 from ..core.errors import InputError
 from ..harness.session import GuestError
 from ..vm.cache import BuildError
 from ..vm.qemu import LostVMError
-from .terminal import complain, fail, harmless, print_frame
+from .terminal import complain, fail, print_frame
 
 _NEEDED = ("elftools", "matplotlib", "pymavlink")
 TargetName = StrEnum("TargetName", ["navio2", "sitl", "program"])
@@ -70,7 +71,7 @@ def harness(
     if not all(map(importlib.util.find_spec, _NEEDED)):
         raise InputError("the harness needs more libraries: pip install 'ellipsis-audit[harness]'")
     # Every other command would wait for those libraries to load.
-    from ..harness import evaluation, program, study
+    from ..harness import evaluation, program, sizes, study
     from ..harness.rig import Rig
 
     if binary:
@@ -88,7 +89,7 @@ def harness(
         raise InputError("--mode must name one of match, hp and exact too")
 
     rig = Rig(subject, evaluation.claim(output), rules.value)
-    work = study.Study(rig, scale, mode or study.MODES, templates)
+    work = study.Study(rig, scale, mode or sizes.MODES, templates)
     failures = []
     try:
         for result in evaluation.run(work, names, output):

@@ -1,52 +1,88 @@
-"""The analyst's commands: reconstruct, diff and summary."""
+"""The commands that give a log back: reconstruct and diff."""
 
-import json
-import sys
-from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from ..analysis import diff as comparing
-from ..analysis import reconstruct as writing
-from ..analysis.summary import Summary, summarise
-from ..auditlog import files
+from ..auditlog import templates as template_files
 from ..auditlog.log import Log
+from ..auditlog.strings import harmless
 from ..core.errors import InputError
-from .options import Json, Logs, protect_input
-from .terminal import complain, harmless, print_lines, print_table, showing_progress
-
-_GAPS_SHOWN = 5
+from .options import Logs, Output, Since, Templates, Until, reading, suffix
+from .terminal import complain, is_terminal, showing_progress, writing
 
 
 class Format(StrEnum):
     AUDIT = "audit"
     JSONL = "jsonl"
+    CSV = "csv"
+    PARQUET = "parquet"
+    TIMESKETCH = "timesketch"
+
+
+def _each(metavar: str, text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=f"Only {text}. Repeatable.")
 
 
 def reconstruct(
     logs: Logs,
-    output: Annotated[
-        Path | None,
-        typer.Option("-o", "--output", metavar="OUT", help="May end in .gz or .zst."),
+    output: Output = None,
+    form: Annotated[
+        Format | None,
+        typer.Option("--format", case_sensitive=False, help="By default OUT's, or else audit."),
     ] = None,
-    form: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.AUDIT,
+    templates: Templates = None,
+    process: Annotated[
+        list[str] | None, _each("PID|EXE", "this process or program", "--process", "--pid", "--exe")
+    ] = None,
+    thread: Annotated[
+        list[str] | None, _each("TID|NAME", "this thread", "--thread", "--tid", "--comm")
+    ] = None,
+    syscall: Annotated[list[str] | None, _each("NAME,...", "these calls")] = None,
+    path: Annotated[
+        list[str] | None, _each("PATTERN", "calls on this file, folder or peer")
+    ] = None,
+    key: Annotated[list[str] | None, _each("KEY", "events with this rule's key", "--key")] = None,
+    kind: Annotated[list[str] | None, _each("TYPE", "events with such a record", "--type")] = None,
+    node: Annotated[list[str] | None, _each("NAME", "this node")] = None,
+    boot: Annotated[list[int] | None, _each("N", "this boot")] = None,
+    since: Since = None,
+    until: Until = None,
+    node_name: Annotated[
+        str, typer.Option(metavar="NAME", help="In Parquet, the node of records that name none.")
+    ] = "unnamed",
 ) -> None:
     """Write out every event, reduced or not, in order of time."""
-    write_all = writing.write_jsonl if form == Format.JSONL else writing.write_audit
-    to_terminal = sys.stdout.isatty() and str(output or "-") == "-"
-    with showing_progress("reconstructing") as progress, files.output(output) as write:
-        log = Log(logs, None if to_terminal else progress)
-        protect_input(log, output)
-        write_all(log, _show if to_terminal else write)
-    complain("warning", log.warnings())
+    # The commands that need no tables would wait for their libraries to load.
+    from ..analysis import parquet, reconstruct
+    from ..analysis.filters import Filter
 
+    calls = [name for names in syscall or () for name in names.split(",") if name]
+    where = Filter(
+        process=process or (),
+        thread=thread or (),
+        syscall=calls,
+        path=path or (),
+        key=key or (),
+        type=kind or (),
+        node=node or (),
+        boot=boot or (),
+        since=since,
+        until=until,
+    )
+    form = form or Format.__members__.get(suffix(output).upper(), Format.AUDIT)
+    if form == Format.PARQUET and str(output or "-") == "-":
+        raise InputError("Parquet is written to a folder: name one with -o")
 
-def _show(text: bytes) -> None:
-    if text:
-        print_lines(text.decode(errors="backslashreplace"))
+    with reading(logs, templates, output, quietly=is_terminal(output)) as log:
+        if form == Format.PARQUET and output:
+            parquet.write(reconstruct.tables(log, where), output, node_name or parquet.UNNAMED)
+        else:
+            with writing(output) as write:
+                reconstruct.WRITERS[form](log, write, where)
 
 
 def diff(
@@ -55,12 +91,13 @@ def diff(
         Path | None,
         typer.Argument(metavar="REDUCED", help="Leave it out to check a log in shadow by itself."),
     ] = None,
+    templates: Templates = None,
 ) -> None:
     """Exit 0 if REDUCED reconstructs to FULL, 1 if it does not, and 2 on bad input."""
-    alone = reduced is None
+    alone, given = reduced is None, template_files.read_all(templates or ())
     with showing_progress("comparing") as progress:
-        truth = Log([full], progress)
-        claim = Log([reduced], strings=truth.strings) if reduced else truth.again()
+        truth = Log([full], progress, given)
+        claim = Log([reduced], None, given, truth.strings) if reduced else truth.again()
         results = [] if alone else [comparing.compare(truth, claim)]
         if alone or truth.shadow_events:
             truth, claim = truth.again(progress), claim.again()
@@ -78,68 +115,3 @@ def diff(
         f"No difference in {result.events:,} events. {result.reconstructed:,} were reconstructed:"
         f" {result.reconstructed - result.inexact:,} exactly, {result.inexact:,} within bounds."
     )
-
-
-def _spans(spans: list[tuple[int, int]]) -> str:
-    shown = [str(a) if a == b else f"{a}-{b}" for a, b in spans[:_GAPS_SHOWN]]
-    return " ".join(shown + ["..."] * (len(spans) > _GAPS_SHOWN))
-
-
-def _print_summary(found: Summary) -> None:
-    for name, value in asdict(found).items():
-        if isinstance(value, int):
-            print(f"{name.replace('_', ' '):<18}{value:>14,}")
-    print()
-    print_table(
-        ["boot", "node", "id", "gaps in serials", "missing serials", "dropped by audit"],
-        (
-            [
-                index,
-                boot.node,
-                boot.id,
-                _spans(boot.serial_gaps),
-                boot.missing_serials,
-                boot.audit_lost,
-            ]
-            for index, boot in enumerate(found.boots)
-        ),
-        left=4,
-    )
-    if not found.threads:
-        return
-    print()
-    print_table(
-        [
-            "boot",
-            "tid",
-            "thread",
-            "template",
-            "deviations",
-            "lost numbers",
-            "events",
-            "reduced",
-            "lost",
-        ],
-        (
-            [
-                *(thread.boot, str(thread.tid or ""), thread.comm, thread.template),
-                " ".join(f"{reason}={count}" for reason, count in thread.deviations.items()),
-                _spans([(gap.first, gap.last) for gap in thread.gaps if gap.kind == "lost"]),
-                *(thread.events, thread.reduced_events, thread.lost_events),
-            ]
-            for thread in found.threads
-        ),
-        left=6,
-    )
-
-
-def summary(logs: Logs, as_json: Json = False) -> None:
-    """Tell what is in a log, and what is missing from it."""
-    with showing_progress("reading") as progress:
-        log = Log(logs, progress)
-        found = summarise(log)
-    if as_json:
-        print(json.dumps(asdict(found), indent=2))
-    else:
-        _print_summary(found)
-        complain("warning", log.warnings(of_losses=False))

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from ..core.errors import InputError
-from . import harness, logs, templates
+from . import harness, logs, questions, summary, templates
 from .terminal import complain
 
 app = typer.Typer(
@@ -23,7 +23,11 @@ for command in (
     templates.reduce,
     logs.reconstruct,
     logs.diff,
-    logs.summary,
+    summary.summary,
+    questions.query,
+    questions.check,
+    questions.graph,
+    questions.report,
     harness.harness,
 ):
     app.command()(command)

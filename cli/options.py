@@ -1,12 +1,16 @@
 """Arguments that several commands share."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from ..auditlog import templates as template_files
 from ..auditlog.log import Log
 from ..core.errors import InputError
+from .terminal import complain, showing_progress
 
 Logs = Annotated[
     list[Path],
@@ -16,8 +20,42 @@ Logs = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Output = Annotated[
+    Path | None, typer.Option("-o", "--output", metavar="OUT", help="May end in .gz or .zst.")
+]
+Templates = Annotated[
+    list[Path] | None,
+    typer.Option("-t", "--templates", metavar="DIR", help="Templates that the log lacks."),
+]
+Since = Annotated[
+    str | None, typer.Option(metavar="TIME", help="1750000000.25, or 2025-06-15T15:06:40.25 (UTC).")
+]
+Until = Annotated[str | None, typer.Option(metavar="TIME")]
 
 
 def protect_input(log: Log, output: Path | None) -> None:
     if output and log.source.includes(output):
         raise InputError("it is one of the logs being read, and would be overwritten", output)
+
+
+def suffix(output: Path | None) -> str:
+    """The one that names the format, whether or not a compressor's follows."""
+    name = output.name.lower().removesuffix(".gz").removesuffix(".zst") if output else ""
+    return Path(name).suffix.lstrip(".")
+
+
+@contextmanager
+def reading(
+    logs: Sequence[Path],
+    templates: Sequence[Path] | None,
+    output: Path | None = None,
+    quietly: bool = False,
+    of_losses: bool = True,
+) -> Iterator[Log]:
+    """Shows progress, and ends with the log's warnings."""
+    given = template_files.read_all(templates or ())
+    with showing_progress("reading") as progress:
+        log = Log(logs, None if quietly else progress, given)
+        protect_input(log, output)
+        yield log
+    complain("warning", log.warnings(of_losses))

@@ -12,6 +12,7 @@ import typer
 from ..auditlog import files
 from ..auditlog import templates as template_files
 from ..auditlog.log import Log
+from ..auditlog.strings import harmless
 from ..core import _native, printer
 from ..core.errors import InputError
 from ..core.native import Mode
@@ -20,7 +21,7 @@ from ..profiler import reduce as reducer
 from ..profiler.report import ThreadReport
 from ..profiler.timing import Histogram, Method, Policy
 from .options import Json, Logs, protect_input
-from .terminal import complain, harmless, print_lines, print_table, showing_progress
+from .terminal import complain, print_lines, print_table, showing_progress
 
 _SEQUENCES_SHOWN = 5
 _MODES = ("match", "hp", "exact")

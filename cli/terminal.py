@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from time import monotonic
 from typing import NoReturn
 
@@ -12,14 +13,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from ..auditlog import files
 from ..auditlog.source import Progress
+from ..auditlog.strings import harmless
 
 _QUIET_SECONDS = 5
 _UNLIMITED = 10_000
-
-
-def harmless(text: str) -> str:
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def print_lines(text: str) -> None:
@@ -78,3 +77,19 @@ def showing_progress(what: str) -> Iterator[Progress]:
             print(f"{what}: {done / max(total, 1):.0%}", file=sys.stderr)
 
     yield tell
+
+
+def is_terminal(output: Path | None) -> bool:
+    return sys.stdout.isatty() and str(output or "-") == "-"
+
+
+@contextmanager
+def writing(output: Path | None) -> Iterator[files.Write]:
+    """As files.output(), but what goes to a terminal is made harmless."""
+
+    def show(text: bytes) -> None:
+        if text:
+            print_lines(text.decode(errors="backslashreplace"))
+
+    with files.output(output) as write:
+        yield show if is_terminal(output) else write

@@ -47,7 +47,3 @@ ABIS = {
     arch: Abi(name, arch, names, np.frombuffer(classes, np.uint8))
     for name, arch, names, classes in _native.abis()
 }
-
-
-def syscall_name(arch: int, nr: int) -> str:
-    return ABIS[arch].syscall_name(nr) if arch in ABIS else f"syscall-{nr}"

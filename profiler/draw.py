@@ -2,22 +2,15 @@
 
 import math
 import re
-import subprocess
 from collections.abc import Sequence
 from html import escape
 
-from ..core import _native, printer
-from ..core.errors import InputError
+from ..core import _native, dot, printer
 from ..core.template import END, Template, Window
 from .timing import Histogram
 
 _WIDTH, _PLOT, _BARS, _MARGIN = 560, 150, 80, 40
 _INK, _FILL, _LIMIT = "#222222", "#4878a8", "#c03030"
-_DOT_SECONDS = 120
-
-
-def _dot_string(text: str) -> str:
-    return '"{}"'.format(escape(text, quote=False).replace("\\", "\\\\").replace('"', '\\"'))
 
 
 def _dot(template: Template) -> str:
@@ -27,7 +20,7 @@ def _dot(template: Template) -> str:
         "start [shape=oval]; end [shape=oval];",
     ]
     for number, step in template.steps.items():
-        text = _dot_string(f"{step.label or number}: {printer.call(template, number)}")
+        text = dot.string(f"{step.label or number}: {printer.call(template, number)}")
         lines.append(f"{number} [label={text}{', style=dashed' if step.full else ''}];")
     for source in (END, *template.steps):
         for target in template.successors(source):
@@ -37,19 +30,7 @@ def _dot(template: Template) -> str:
 
 def _automaton(template: Template) -> tuple[str, float, float]:
     """The inside of its SVG, with its width and height."""
-    try:
-        svg = subprocess.run(
-            ["dot", "-Tsvg"],
-            input=_dot(template),
-            capture_output=True,
-            text=True,
-            check=True,
-            timeout=_DOT_SECONDS,
-        ).stdout
-    except FileNotFoundError:
-        raise InputError("drawing needs Graphviz's dot: install graphviz") from None
-    except subprocess.SubprocessError:
-        raise InputError(f"Graphviz could not lay out {template.name}") from None
+    svg = dot.to_svg(_dot(template), template.name)
     match = re.search(r'viewBox="\S+ \S+ ([\d.]+) ([\d.]+)"[^>]*>(.*)</svg>', svg, re.DOTALL)
     assert match
     return match[3], float(match[1]), float(match[2])

@@ -67,9 +67,10 @@ def make(arch: Architecture, *arguments: str | Path) -> list[str | Path]:
     return ["make", "-s", jobs, f"ARCH={arch.kbuild}", f"CROSS_COMPILE={arch.triplet}-", *arguments]
 
 
-def _configure(tree: Path, arch: Architecture, fragments: list[Path]) -> None:
+def _configure(tree: Path, arch: Architecture, flavour: Flavour) -> None:
+    fragments = _fragments(arch, flavour)
     wanted = [line for fragment in fragments for line in fragment.read_text().splitlines()]
-    run(make(arch, "tinyconfig"), cwd=tree)
+    run(make(arch, flavour.base or "tinyconfig"), cwd=tree)
     run(["scripts/kconfig/merge_config.sh", "-m", ".config", *fragments], cwd=tree)
     run(make(arch, "olddefconfig"), cwd=tree)
     present = set((tree / ".config").read_text().splitlines())
@@ -104,7 +105,8 @@ def _set_patches(tree: Path, pristine: Path, patches: list[Path]) -> None:
 
 
 def _fragments(arch: Architecture, flavour: Flavour) -> list[Path]:
-    return [CONFIGS / name for name in ("common.config", f"{arch.name}.config", *flavour.fragments)]
+    guests = () if flavour.base else ("common.config", f"{arch.name}.config")
+    return [CONFIGS / name for name in (*guests, *flavour.fragments)]
 
 
 def _tree_inputs(arch: Architecture, flavour: Flavour) -> list[str | Path]:
@@ -120,13 +122,17 @@ def _patches(flavour: Flavour) -> list[Path]:
     return cache.sources("kmod/patches/*.patch") if flavour.patched else []
 
 
+def inputs(arch: Architecture, flavour: Flavour) -> list[str | Path]:
+    return [*_tree_inputs(arch, flavour), *_patches(flavour)]
+
+
 @contextmanager
-def _tree(arch: Architecture, flavour: Flavour) -> Iterator[Path]:
+def build_tree(arch: Architecture, flavour: Flavour) -> Iterator[Path]:
     """The build tree. Patches are no part of its key, so that a new one builds incrementally."""
 
     def prepare(out: Path) -> None:
         run(["cp", "-al", f"{source()}/.", out])
-        _configure(out, arch, _fragments(arch, flavour))
+        _configure(out, arch, flavour)
 
     tree = cache.product(f"linux-tree-{arch.name}", _tree_inputs(arch, flavour), prepare)
     with cache.locked(tree):
@@ -134,24 +140,29 @@ def _tree(arch: Architecture, flavour: Flavour) -> Iterator[Path]:
         yield tree
 
 
+def export_headers(tree: Path, arch: Architecture, out: Path, native: bool = True) -> None:
+    """What modules are built with. Its programs run on this machine, or else on the kernel's."""
+    compilers = "CC=gcc HOSTCC=gcc " if native else ""
+    export = f"{compilers}scripts/package/install-extmod-build {out}"
+    run(make(arch, "run-command", f"KBUILD_RUN_COMMAND={export}"), cwd=tree)
+
+
 def build(arch: Architecture, flavour: Flavour) -> Kernel:
     def compile_kernel(out: Path) -> None:
-        with _tree(arch, flavour) as tree:
+        with build_tree(arch, flavour) as tree:
             spared = [
                 f"{s}_SANITIZE_{o}.o=n" for s in ("KASAN", "UBSAN") for o in flavour.unsanitised
             ]
             run(make(arch, *spared, Path(arch.image).name, "modules"), cwd=tree)
             shutil.copy(tree / arch.image, out / "image")
-            # With CC equal to HOSTCC, the exported build scripts stay this machine's.
-            export = f"CC=gcc HOSTCC=gcc scripts/package/install-extmod-build {out}/headers"
-            run(make(arch, "run-command", f"KBUILD_RUN_COMMAND={export}"), cwd=tree)
+            export_headers(tree, arch, out / "headers")
 
-    inputs = [*_tree_inputs(arch, flavour), *_patches(flavour)]
-    folder = cache.product(f"linux-{arch.name}-{flavour.name}", inputs, compile_kernel)
+    name = f"linux-{arch.name}-{flavour.name}"
+    folder = cache.product(name, inputs(arch, flavour), compile_kernel)
     return Kernel(arch, flavour, folder)
 
 
 def compile_objects(arch: Architecture, flavour: Flavour, *arguments: str) -> str:
     """Build parts of the kernel again, and return what the build printed."""
-    with _tree(arch, flavour) as tree:
+    with build_tree(arch, flavour) as tree:
         return run(make(arch, *arguments), cwd=tree)

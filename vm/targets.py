@@ -28,6 +28,8 @@ class Flavour:
     name: str
     fragments: tuple[str, ...] = ()
     patched: bool = True
+    base: str | None = None
+    """The make target that its fragments, and they alone, are added to. By default, our guests'."""
     unsanitised: tuple[str, ...] = ()
     """Objects that KASAN and UBSAN leave alone."""
     instructions_per_ns: int = 1

@@ -12,30 +12,23 @@
 #define KEEP_RECORDS	16384
 #define KEEP_BYTES	(8 << 20)
 #define NONE		UINT32_MAX
+#define SEPARATOR	0x1e
 
 struct entry {
 	struct record record;
 	uint32_t next;	/* of its event */
 	uint32_t last;	/* in an event's first entry; NONE in the others */
-	bool has_syscall, valid, attached;
+	bool has_syscall, valid, attached, torn, reused;
 };
 
 struct scan {
 	PyObject *ids, *strings;	/* interned text, both ways */
-	PyObject *texts, *unparsed;
+	PyObject *texts, *unparsed, *torn;
 	struct entry *entries;
 	size_t count, room;
 	struct event *events;
-	size_t event_count;
+	size_t event_count, record_count;
 };
-
-static bool append_new(PyObject *list, PyObject *item)
-{
-	bool done = item && !PyList_Append(list, item);
-
-	Py_XDECREF(item);
-	return done;
-}
 
 /* Errors are left for the caller of the whole scan to find. */
 static uint32_t intern(struct scan *scan, struct span span)
@@ -60,29 +53,12 @@ static uint32_t intern(struct scan *scan, struct span span)
 	return result;
 }
 
-static bool is_blank(char c)
-{
-	return c == ' ' || c == '\t' || c == '\r';
-}
-
-/* What ausearch prints between events. */
-static bool is_decoration(struct span line)
-{
-	return (length(line) == 4 && !memcmp(line.at, "----", 4)) ||
-	       (length(line) > 6 && !memcmp(line.at, "time->", 6));
-}
-
 static bool add_line(struct scan *scan, struct span line, int64_t number, bool whole)
 {
 	struct entry *entry;
 
-	if (length(line) >= 3 && !memcmp(line.at, "\xef\xbb\xbf", 3))
-		line.at += 3;
-	while (length(line) && is_blank(*line.at))
-		line.at++;
-	while (length(line) && is_blank(line.end[-1]))
-		line.end--;
-	if (!length(line) || is_decoration(line))
+	line = trimmed(line);
+	if (is_decoration(line))
 		return true;
 
 	if (scan->count == scan->room) {
@@ -97,12 +73,16 @@ static bool add_line(struct scan *scan, struct span line, int64_t number, bool w
 		.record = { .line = line, .number = number },
 		.next = NONE,
 		.last = scan->count++,
+		.torn = !whole,
 	};
 	entry->valid = whole && parse_record(&entry->record);
 	return true;
 }
 
-/* After a power cut, a torn record can run into NULs, and those into a record. */
+/*
+ * After a power cut, a torn record can run into NULs, and those into a record.
+ * dialects.py parts two whole records on one line with a NUL and a SEPARATOR.
+ */
 static bool add_lines(struct scan *scan, struct span text, int64_t *number)
 {
 	for (; length(text); ++*number) {
@@ -111,9 +91,11 @@ static bool add_lines(struct scan *scan, struct span text, int64_t *number)
 		char *nul;
 
 		while ((nul = memchr(line.at, '\0', length(line)))) {
-			if (!add_line(scan, (struct span){ line.at, nul }, *number, false))
+			bool whole = nul + 1 < line.end && nul[1] == SEPARATOR;
+
+			if (!add_line(scan, (struct span){ line.at, nul }, *number, whole))
 				return false;
-			for (line.at = nul; length(line) && !*line.at;)
+			for (line.at = nul + 1 + whole; length(line) && !*line.at;)
 				line.at++;
 		}
 		if (!add_line(scan, line, *number, true))
@@ -143,6 +125,11 @@ static void join(struct scan *scan, uint32_t *slot, uint32_t index)
 		return;
 	}
 	if (!first || (first->has_syscall && entry->record.kind == SYSCALL)) {
+		if (first) {
+			first->reused = true;
+			entry->reused = true;
+			entry->record.flags |= EVENT_REPEATED;
+		}
 		*slot = index + 1;
 		first = entry;
 	} else {
@@ -250,23 +237,35 @@ static bool take_record(struct scan *scan, struct entry *entry, struct event *ev
 	}
 }
 
+/* A torn line was a record once. Any other may be some program's message. */
+static bool report_unparsed(struct scan *scan, const struct entry *entry)
+{
+	struct span line = entry->record.line;
+	bool torn = entry->torn || memmem(line.at, length(line), "audit(", 6) ||
+		    !memcmp(line.at, "type=", length(line) < 5 ? length(line) : 5);
+
+	return append_new(torn ? scan->torn : scan->unparsed,
+			  PyLong_FromLongLong(entry->record.number));
+}
+
 static bool take_event(struct scan *scan, struct entry *first)
 {
 	struct event *event = &scan->events[scan->event_count];
-	bool plain = true, enriched = false, empty = true;
+	bool plain = !first->reused, enriched = false, empty = true;
 
 	*event = (struct event){
 		.time = first->record.time,
 		.line = first->record.number,
 		.serial = first->record.serial,
 		.node = intern(scan, first->record.node),
+		.flags = first->record.flags,
 	};
 	for (struct entry *entry = first; entry; entry = next_of(scan, entry)) {
 		plain &= entry->valid && take_record(scan, entry, event);
 		enriched |= entry->record.body.end != entry->record.line.end;
 		empty &= !is_kept(entry);
-		if (!entry->valid &&
-		    !append_new(scan->unparsed, PyLong_FromLongLong(entry->record.number)))
+		scan->record_count += entry->valid;
+		if (!entry->valid && !report_unparsed(scan, entry))
 			return false;
 	}
 	if (empty)
@@ -327,10 +326,11 @@ static PyObject *scan_block(struct scan *scan, struct span block, int64_t number
 		rest = scan->entries[cut].record.line.at;
 		number = scan->entries[cut].record.number;
 	}
-	return Py_BuildValue("(NOOnL)",
+	return Py_BuildValue("(NOnOOnL)",
 			     PyByteArray_FromStringAndSize((char *)scan->events,
 				(Py_ssize_t)(scan->event_count * sizeof(struct event))),
-			     scan->texts, scan->unparsed, rest - block.at, (long long)number);
+			     scan->texts, (Py_ssize_t)scan->record_count, scan->unparsed,
+			     scan->torn, rest - block.at, (long long)number);
 }
 
 static PyObject *scan_function(PyObject *Py_UNUSED(self), PyObject *args)
@@ -346,11 +346,13 @@ static PyObject *scan_function(PyObject *Py_UNUSED(self), PyObject *args)
 		return NULL;
 	scan.texts = PyList_New(0);
 	scan.unparsed = PyList_New(0);
-	if (scan.texts && scan.unparsed)
+	scan.torn = PyList_New(0);
+	if (scan.texts && scan.unparsed && scan.torn)
 		result = scan_block(&scan, (struct span){ block.buf, (char *)block.buf + block.len },
 				    number, final);
 	Py_XDECREF(scan.texts);
 	Py_XDECREF(scan.unparsed);
+	Py_XDECREF(scan.torn);
 	free(scan.entries);
 	free(scan.events);
 	PyBuffer_Release(&block);
@@ -359,6 +361,7 @@ static PyObject *scan_function(PyObject *Py_UNUSED(self), PyObject *args)
 
 static PyMethodDef functions[] = {
 	{ "scan", scan_function, METH_VARARGS, NULL },
+	{ "survey", survey, METH_VARARGS, NULL },
 	{ 0 }
 };
 

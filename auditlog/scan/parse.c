@@ -93,6 +93,68 @@ static enum kind kind_of(struct span type, struct span body)
 	return eat(&type, "DAEMON_") ? DAEMON : OTHER;
 }
 
+static bool is_blank(char c)
+{
+	return c == ' ' || c == '\t' || c == '\r';
+}
+
+struct span trimmed(struct span line)
+{
+	eat(&line, "\xef\xbb\xbf");
+	while (length(line) && is_blank(*line.at))
+		line.at++;
+	while (length(line) && is_blank(line.end[-1]))
+		line.end--;
+	return line;
+}
+
+/* An empty line, or what ausearch prints between events. */
+bool is_decoration(struct span line)
+{
+	return !length(line) || is(line, "----") || eat(&line, "time->");
+}
+
+/* A user's message and auditd's enrichment can hold anything, so they are never looked into. */
+static bool has_second_header(struct span body)
+{
+	static const char opening[] = " msg=audit(";
+	const size_t before = sizeof(opening) - 2;
+
+	for (char *at = body.at; (at = memchr(at, '(', body.end - at)); at++)
+		if ((size_t)(at - body.at) >= before && !memcmp(at - before, opening, before))
+			return !memmem(body.at, at - body.at, "msg='", 5) &&
+			       !memchr(body.at, ENRICHMENT, at - body.at);
+	return false;
+}
+
+/* Is it one record as auditd writes them: with a named type, and a stamp in milliseconds? */
+bool is_native(struct span s)
+{
+	uint64_t number;
+	const char *start;
+
+	if (eat(&s, "node=")) {
+		eat_word(&s);
+		eat(&s, " ");
+	}
+	if (!eat(&s, "type=") || !length(s) || *s.at < 'A')
+		return false;
+	eat_word(&s);
+	if (!eat(&s, " msg=audit(") || !eat_number(&s, 10, UINT64_MAX, &number) || !eat(&s, "."))
+		return false;
+	start = s.at;
+	return eat_number(&s, 10, 999, &number) && s.at - start <= 3 && eat(&s, ":") &&
+	       !has_second_header(s);
+}
+
+/* dialects.py follows a serial with these, where it had to supply a part of the header. */
+static bool eat_provisos(struct span *s, struct record *record)
+{
+	record->flags = eat(s, "?") ? EVENT_UNNUMBERED : 0;
+	record->flags |= eat(s, "~") ? EVENT_ASSUMED : 0;
+	return eat(s, ")");
+}
+
 bool parse_record(struct record *record)
 {
 	struct span s = record->line, type;
@@ -106,8 +168,8 @@ bool parse_record(struct record *record)
 	if (!eat(&s, "type="))
 		return false;
 	type = eat_word(&s);
-	if (!eat(&s, " msg=audit(") || !eat_time(&s, &record->time) || !eat(&s, ":") ||
-	    !eat_u32(&s, 10, &record->serial) || !eat(&s, ")"))
+	if (!length(type) || !eat(&s, " msg=audit(") || !eat_time(&s, &record->time) ||
+	    !eat(&s, ":") || !eat_u32(&s, 10, &record->serial) || !eat_provisos(&s, record))
 		return false;
 	eat(&s, ":");
 	eat(&s, " ");
@@ -125,9 +187,9 @@ static bool parse_result(struct span *s, struct event *event)
 	if (!eat(s, " success="))
 		return true;
 	event->flags |= EVENT_FINISHED;
-	if (eat(s, "no"))
+	if (eat(s, "no") || eat(s, "\"no\""))
 		event->flags |= EVENT_FAILED;
-	else if (!eat(s, "yes"))
+	else if (!eat(s, "yes") && !eat(s, "\"yes\""))
 		return false;
 	if (!eat(s, " exit="))
 		return false;
@@ -196,7 +258,19 @@ static bool has_open_quote(struct span word)
 {
 	char *quote = memchr(word.at, '"', length(word));
 
-	return quote && !memchr(quote + 1, '"', word.end - quote - 1);
+	return quote && (quote == word.at || quote[-1] == '=') &&
+	       !memchr(quote + 1, '"', word.end - quote - 1);
+}
+
+/* A copy and paste can drop the separator before the enrichment. */
+static bool runs_into_enrichment(struct span *key)
+{
+	char *end = memmem(key->at, length(*key), "ARCH=", 5);
+
+	if (!end || end == key->at || (end[-1] != ')' && end[-1] != '"') || key->end[-1] == '"')
+		return false;
+	key->end = end;
+	return true;
 }
 
 bool parse_syscall(struct span s, struct event *event, struct syscall_text *text)
@@ -222,11 +296,21 @@ bool parse_syscall(struct span s, struct event *event, struct syscall_text *text
 		return false;
 
 	text->task = (struct span){ s.at, memmem(s.at, length(s), " key=", 5) };
-	if (!text->task.end)
-		return false;
+	if (!text->task.end) {
+		/* The oldest kernels have no keys, and end with the executable. */
+		text->task.end = s.end;
+		text->key = (struct span){ s.end, s.end };
+		text->usual = false;
+		word = (struct span){ memmem(s.at, length(s), " exe=\"", 6), s.end };
+		return word.at && !has_open_quote(word) && s.end[-1] == '"';
+	}
 	s.at = text->task.end + 5;
 	text->key = eat_word(&s);
 	text->usual = !items && event->flags & EVENT_FINISHED;
+	if (runs_into_enrichment(&text->key)) {
+		text->usual = false;
+		return true;
+	}
 	for (word = text->key; eat(&s, " ");) {
 		word = eat_word(&s);
 		text->usual &= parse_mark(word, event);

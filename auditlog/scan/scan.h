@@ -25,6 +25,9 @@ enum {
 	EVENT_ATTACHED = 1 << 10,
 	EVENT_DAEMON = 1 << 11,
 	EVENT_BOUNDED = 1 << 12,
+	EVENT_ASSUMED = 1 << 13,
+	EVENT_UNNUMBERED = 1 << 14,
+	EVENT_REPEATED = 1 << 15,
 };
 
 struct event {
@@ -34,7 +37,7 @@ struct event {
 	uint32_t node, task, key, title, address;
 	uint32_t boot, step;
 	uint16_t flags;
-	uint8_t known, reserved[5];
+	uint8_t known, unscanned[29];
 };
 
 /* Text from @at up to @end. */
@@ -49,6 +52,7 @@ struct record {
 	struct span node, body;	/* the body is without auditd's enrichment */
 	int64_t number, time;
 	uint32_t serial;
+	uint16_t flags;	/* what its header says of the event */
 	enum kind kind;
 };
 
@@ -58,10 +62,23 @@ struct syscall_text {
 	bool usual;	/* the event's fields give back the whole record */
 };
 
+struct span trimmed(struct span line);
+bool is_decoration(struct span line);
+bool is_native(struct span line);
 bool parse_record(struct record *record);
 bool parse_syscall(struct span body, struct event *event, struct syscall_text *text);
 bool parse_hex_field(struct span *body, const char *name);
 bool parse_title(struct span body);
+
+PyObject *survey(PyObject *self, PyObject *args);
+
+static inline bool append_new(PyObject *list, PyObject *item)
+{
+	bool done = item && !PyList_Append(list, item);
+
+	Py_XDECREF(item);
+	return done;
+}
 
 static inline size_t length(struct span span)
 {

@@ -1,0 +1,18 @@
+-- In flight, the autopilot talks to no new peer.
+-- needs: flights
+WITH peers AS (
+    SELECT boot, process, path, sum(events)::BIGINT AS calls, min(first) AS time, max(last) AS last,
+           arg_min(file, event) AS file, arg_min(line, event) AS line
+    FROM activity
+    WHERE path_kind = 'peer' AND path <> 'netlink' AND process IN (SELECT process FROM flights)
+    GROUP BY ALL
+    -- A template that pins an address vouches for it.
+    HAVING sum(pinned) = 0
+)
+SELECT concat(who(exe, pid), ' made ', counted(calls, 'call'), ' to or from ', path,
+              ', which it had not used before its flight') AS finding,
+       peers.boot, process, exe, pid, [path] AS paths, calls, time, peers.last, file, line
+FROM peers JOIN flights USING (process)
+WHERE time > flights.first
+  AND NOT (getvariable('peers') <> '' AND regexp_full_match(path, getvariable('peers')))
+ORDER BY peers.boot, time

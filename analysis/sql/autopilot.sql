@@ -1,0 +1,29 @@
+-- One program in each boot. An intruder can outwrite the autopilot, so that counts last.
+WITH programs AS (
+    SELECT boot, exe,
+           exe = getvariable('autopilot') OR parse_filename(exe) = getvariable('autopilot') AS given,
+           sum(reduced) AS reduced,
+           regexp_matches(exe, '/(ardu(copter|plane|rover|sub)[^/]*|px4)$') AS named,
+           coalesce(sum(events) FILTER (action = 'write' AND actuator), 0) AS writes,
+           sum(events) AS events
+    FROM activity LEFT JOIN (SELECT boot, path, true AS actuator FROM actuators) USING (boot, path)
+    WHERE process IS NOT NULL
+    GROUP BY boot, exe
+), chosen AS (
+    SELECT boot, exe,
+           CASE WHEN given THEN 'you named it'
+                WHEN reduced > 0 THEN 'it has templates'
+                WHEN named THEN 'of its name'
+                ELSE 'it writes the actuators most' END AS because
+    FROM programs
+    WHERE given OR (getvariable('autopilot') = '' AND (reduced > 0 OR named OR writes > 0))
+    QUALIFY row_number() OVER (
+        PARTITION BY boot ORDER BY reduced > 0 DESC, named DESC, writes DESC, events DESC, exe
+    ) = 1
+)
+SELECT boot, process, pid, exe, because, min(first) AS first, max(last) AS last,
+       sum(events)::BIGINT AS events
+FROM activity JOIN chosen USING (boot, exe)
+WHERE process IS NOT NULL
+GROUP BY ALL
+ORDER BY first

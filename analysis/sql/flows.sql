@@ -1,0 +1,38 @@
+-- Where data or control went. A node is "process BOOT NUMBER" or "KIND BOOT OWNER NAME", and has an
+-- owner where two processes that use the name need not mean the same thing.
+WITH calls AS NOT MATERIALIZED (
+    SELECT *, 'process ' || boot || ' ' || process AS actor
+    FROM (
+        SELECT event, boot, process, time, coalesce(latest, time) AS latest, file, line, syscall,
+               action, a0, path, path_kind, path_mark, from_path, candidates
+        FROM events
+        WHERE action <> 'fork' AND path_mark IS NOT NULL
+          AND (success OR (action = 'connect' AND exit = -115))
+    )
+), targets AS NOT MATERIALIZED (
+    SELECT * FROM calls WHERE candidates IS NULL
+    UNION ALL
+    SELECT * REPLACE (unnest(candidates::JSON::VARCHAR[]) AS path) FROM calls
+    WHERE candidates IS NOT NULL
+), objects AS NOT MATERIALIZED (
+    SELECT *, node(boot, process, path, path_kind, path_mark, action, a0) AS object FROM targets
+)
+SELECT CASE WHEN inward THEN object ELSE actor END AS source,
+       CASE WHEN inward THEN actor ELSE object END AS target,
+       syscall, time, greatest(latest, until) AS latest,
+       path_mark IN ('doubtful', 'ambiguous') AS doubtful, event, file, line
+FROM (SELECT *, action IN ('read', 'open', 'map', 'exec', 'accept') AS inward FROM objects)
+LEFT JOIN waits USING (event)
+UNION ALL
+SELECT object, actor, syscall, time, latest, path_mark IN ('doubtful', 'ambiguous'), event, file, line
+FROM objects WHERE action = 'control'
+UNION ALL
+SELECT node(boot, process, from_path, NULL, NULL, action, NULL),
+       CASE WHEN action = 'change' THEN object ELSE actor END,
+       syscall, time, latest, false, event, file, line
+FROM objects WHERE from_path IS NOT NULL
+UNION ALL
+SELECT 'process ' || boot || ' ' || coalesce(previous, parent), 'process ' || boot || ' ' || process,
+       CASE origin WHEN 'seen' THEN 'ppid' ELSE origin END,
+       CASE origin WHEN 'seen' THEN boots.first ELSE time END, time, false, NULL, file, line
+FROM processes JOIN boots USING (boot) WHERE coalesce(previous, parent) IS NOT NULL

@@ -1,0 +1,263 @@
+"""Tells each event's process, and the file or peer that it acted on.
+
+Events that are logged in full are followed one by one. Those from runs change nothing, so each
+thread's are looked up afterwards, a descriptor at a time.
+"""
+
+import json
+from bisect import bisect_right
+from collections import deque
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..auditlog.events import ALL_KNOWN, EVENT, Events, Flag, Indices, codes, groups
+from ..auditlog.log import Log
+from ..auditlog.strings import readable
+from . import addresses, calls, effects, paths, records
+from .calls import Action, Effect
+from .descriptors import NOTHING, UNKNOWN, Change, Descriptors, Kind, Mark, Moment, Target
+from .effects import Made
+from .processes import Fork, Process, Processes
+
+_REMEMBERED = 500_000
+"""For so many events, a descriptor's past is kept for held events that may still come."""
+_AT_FDCWD = -100
+_FAILED, _FINISHED, _SYSCALL = int(Flag.FAILED), int(Flag.FINISHED), int(Flag.SYSCALL)
+_MOMENT = Moment._fields
+_COLUMNS = ("flags", "boot", "task", "arch", "nr", "value", "known", "address")
+_RESULT = np.dtype([(n, EVENT[n]) for n in ("process", "action", "other", *Target._fields)])
+
+Found = tuple[Target, int]
+"""What was acted on, and the event's "other": a second path, or the candidates for the first."""
+
+
+class Tracer:
+    def __init__(self, log: Log) -> None:
+        self.processes = Processes()
+        self._log, self._strings = log, log.strings
+        self._address = cache(self._describe_address)
+        self._bound: dict[int, Descriptors] = {}
+        self._bound_pids: set[tuple[int, int | None]] = set()
+        self._closes_audited: set[int] = set()
+        self._past: deque[tuple[int, int]] = deque()
+        self._count = 0
+
+    def traced(self) -> Iterator[Events]:
+        """As Log.expanded(), with the columns from "action" on filled in."""
+        for events in self._log.expanded():
+            if len(events):
+                self._trace(events)
+                self._forget(events)
+                yield events
+
+    def _trace(self, events: Events) -> None:
+        from_runs = np.flatnonzero(events["step"])
+        alike = self._alike(events, from_runs)
+        chosen = (events["step"] == 0) & ~events.has(Flag.NOTE)
+        chosen[[which[0] for which in alike]] = True
+        which = np.flatnonzero(chosen)
+        followed = events.take(which)
+        self._foresee(followed)
+        found = np.array(list(self._follow(followed)), _RESULT)
+        events["task"][which] = followed["task"]
+        for name in _RESULT.names or ():
+            events[name][which] = found[name]
+        for which in alike:
+            self._spread(events, which)
+        self._doubt(events)
+
+    def _alike(self, events: Events, which: Indices) -> list[Indices]:
+        """Groups of one thread's calls at one step, on one descriptor or address."""
+        steps = self._log.catalogue.steps
+        step = events["step"][which]
+        uses = np.zeros(len(steps), bool)
+        for key, first in zip(*np.unique(step, return_index=True), strict=True):
+            row = events.rows[which[first]]
+            uses[key] = calls.by_number(int(row["arch"]), int(row["nr"])).descriptor is not None
+        a0 = np.where(uses[step], events["value"][:, 0][which], 0)
+        others = (events[name][which] for name in ("boot", "bind", "task", "address", "known"))
+        return [which[part] for _, part in groups(codes(step, a0, *others))]
+
+    def _foresee(self, events: Events) -> None:
+        task = self._strings.task
+        held = events["bind"] != 0
+        for boot, index in set(
+            zip(*(events[n][held].tolist() for n in _COLUMNS[1:3]), strict=True)
+        ):
+            self._bound_pids.add((boot, task(index).pid))
+        forks = np.zeros(len(events), bool)
+        for _, which in groups(codes(events["arch"], events["nr"])):
+            row = events.rows[which[0]]
+            forks[which] = calls.by_number(int(row["arch"]), int(row["nr"])).effect == Effect.FORK
+        forks &= events.has(Flag.FINISHED) & ~events.has(Flag.FAILED)
+        for made, _, boot, index, _ in self._calls(events.take(forks)):
+            flags, child = made.flags() or 0, made.values[4]
+            if child and not flags & effects.CLONE_THREAD:
+                shares = bool(flags & effects.CLONE_FILES)
+                fork = Fork(task(index).pid, made.at.line, made.at.time, shares)
+                self.processes.foresee(boot, child, fork)
+
+    @staticmethod
+    def _calls(events: Events) -> Iterator[tuple[Made, int, int, int, int]]:
+        """Each call, with its flags, boot, task and address."""
+        moments = map(Moment, *(events[name].tolist() for name in _MOMENT))
+        rows = zip(events.texts, moments, *(events[n].tolist() for n in _COLUMNS), strict=True)
+        for text, at, flags, boot, task, arch, nr, values, known, address in rows:
+            call = calls.by_number(arch, nr)
+            if known != ALL_KNOWN:
+                values = [value if known >> bit & 1 else None for bit, value in enumerate(values)]
+            if call.name == "socketcall" and 0 < (values[0] or 0) < len(calls.SOCKET_CALLS):
+                call = calls.by_name(calls.SOCKET_CALLS[values[0]], arch)
+                inner = (records.number(text, b"SOCKETCALL", b"a%d" % i, 16) for i in range(4))
+                values = [*inner, values[4]]
+            yield Made(call, values, text, at), flags, boot, task, address
+
+    def _follow(self, events: Events) -> Iterator[tuple[int, ...]]:
+        processes, strings = self.processes, self._strings
+        tasks = events["task"]
+        for index, (made, flags, boot, task, address) in enumerate(self._calls(events)):
+            if not flags & _SYSCALL:
+                assert made.text
+                tasks[index] = strings.add(records.task(made.text))
+                yield 0, Action.NONE, 0, *self._judged(made.text)
+                continue
+            call, succeeded = made.call, flags & (_FINISHED | _FAILED) == _FINISHED
+            who, execs = strings.task(task), call.effect == Effect.EXEC and succeeded
+            process = processes.find(boot, who, made.at, execs)
+            if not process.descriptors.bound and (boot, who.pid) in self._bound_pids:
+                process.descriptors.bound = True
+                self._bound[process.number] = process.descriptors
+            # An exec's own descriptors may be among those that it closes.
+            caller = process.previous if execs and process.previous else process
+            target, other = self._acted_on(made, caller, address)
+            action = call.action
+            if call.effect:
+                self._affect(made, succeeded, process, target)
+                if action == Action.OPEN and made.may_write():
+                    action = Action.OPEN_TO_WRITE
+            yield process.number, action, other, *target
+
+    def _affect(self, made: Made, succeeded: bool, process: Process, target: Target) -> None:
+        effect = made.call.effect
+        if effect == Effect.EXIT:
+            process.ended = made.at.latest
+        elif effect == Effect.FORK:
+            self.processes.forked(process, made.values[4] or 0, made.at.line)
+        else:
+            if effect == Effect.CLOSE:
+                self._closes_audited.add(process.boot)
+            effects.apply(made, succeeded, process, target, self._strings)
+
+    def _describe_address(self, address: int, own: bool) -> Target:
+        name = addresses.describe(self._strings[address]).encode()
+        return Target(self._strings.add(name), Kind.SOCKET if own else Kind.PEER, Mark.OBSERVED)
+
+    def _judged(self, text: bytes) -> Target:
+        if not (path := records.judged_path(text)):
+            return NOTHING
+        mark = Mark.OBSERVED if path.startswith(b"/") else Mark.PARTIAL
+        return Target(self._strings.add(path), Kind.FILE, mark)
+
+    def _acted_on(self, made: Made, process: Process, address: int) -> Found:
+        call, text = made.call, made.text
+        if address:
+            return self._address(address, call.name in ("bind", "getsockname")), 0
+        if text and call.descriptor is None:
+
+            def directory(index: int | None) -> Target | None:
+                if index is None or (number := made.descriptor(index)) == _AT_FDCWD:
+                    return None
+                return self._lookup(process, number, made.at)[0]
+
+            if (found := paths.named(call, text, directory, self._strings))[0] is not NOTHING:
+                return found
+            if (mapped := records.number(text, b"MMAP", b"fd")) is not None:
+                return self._lookup(process, mapped, made.at)
+            if (judged := self._judged(text)) is not NOTHING:
+                return judged, 0
+        if call.descriptor is None:
+            named = call.action in (Action.OPEN, Action.CHANGE, Action.EXEC)
+            return UNKNOWN if named else NOTHING, 0
+        found = self._lookup(process, made.descriptor(call.descriptor), made.at)
+        if call.source is not None and found[0].mark != Mark.AMBIGUOUS:
+            return found[0], self._lookup(process, made.descriptor(call.source), made.at)[0].path
+        return found
+
+    def _candidates(self, process: Process, number: int, at: Moment) -> list[Change]:
+        steps = self._log.clock.steps.get(process.boot, [])
+        index = bisect_right(steps, at.line, key=lambda step: step.line)
+        return process.descriptors.held(number, at, steps[index - 1].line if index else 0)
+
+    def _lookup(self, process: Process, number: int | None, at: Moment) -> Found:
+        if number is None:
+            return UNKNOWN, 0
+        if not at.bind:
+            return process.descriptors.target(process.descriptors.current(number)), 0
+        return self._choose(process, self._candidates(process, number, at))
+
+    def _choose(self, process: Process, changes: list[Change]) -> Found:
+        """A closed descriptor is no candidate, since the call would have failed."""
+        if len(changes) > 1 and process.boot in self._closes_audited:
+            changes = [c for c in changes if c.target and (c.at.line or c.target != UNKNOWN)]
+        targets = [process.descriptors.target(change) for change in changes]
+        names = sorted({target.path for target in targets})
+        if len(names) < 2:
+            return targets[-1] if targets else UNKNOWN, 0
+        texts = [readable(self._strings[name]) or None for name in names]
+        return Target(mark=Mark.AMBIGUOUS), self._strings.add(json.dumps(texts).encode())
+
+    def _spread(self, events: Events, which: Indices) -> None:
+        """The first of these events has been followed. The rest differ in their moments alone."""
+        first = events.rows[which[0]]
+        for name in _RESULT.names or ():
+            events[name][which] = first[name]
+        call = calls.by_number(int(first["arch"]), int(first["nr"]))
+        if first["address"]:
+            carried = self._log.catalogue.steps[first["step"]].address is None
+            events["mark"][which] = Mark.CARRIED if carried else Mark.PINNED
+        elif call.descriptor is not None and first["known"] & 1:
+            self._divide(events, which)
+
+    def _divide(self, events: Events, which: Indices) -> None:
+        """Between two events that find the same change, all the others do too."""
+        first = events.rows[which[0]]
+        process, number = self.processes.all[first["process"] - 1], int(first["value"][0])
+        number = (number + (1 << 31)) % (1 << 32) - (1 << 31)
+
+        @cache
+        def candidates(at: int) -> list[Change]:
+            row = events.rows[which[at]]
+            return self._candidates(process, number, Moment(*(int(row[n]) for n in _MOMENT)))
+
+        stretches = [(0, len(which) - 1)]
+        while stretches:
+            start, end = stretches.pop()
+            if candidates(start) != candidates(end):
+                stretches += [(start, (start + end) // 2), ((start + end) // 2 + 1, end)]
+            else:
+                target, other = self._choose(process, candidates(start))
+                for name, value in zip(("other", *Target._fields), (other, *target), strict=True):
+                    events[name][which[start : end + 1]] = value
+
+    def _doubt(self, events: Events) -> None:
+        """Where records are missing since the open, they may have closed the descriptor."""
+        followed = np.flatnonzero(events["mark"] == Mark.FOLLOWED)
+        for boot, part in groups(events["boot"][followed].astype(np.int64)):
+            if breaks := self._log.ledger.breaks(boot):
+                which = followed[part]
+                since: list[NDArray[np.intp]] = [
+                    np.searchsorted(breaks, events[n][which], "right") for n in ("opened", "line")
+                ]
+                events["mark"][which[since[0] != since[1]]] = Mark.DOUBTFUL
+
+    def _forget(self, events: Events) -> None:
+        self._count += len(events)
+        self._past.append((self._count, int(events["line"][-1])))
+        if self._count - self._past[0][0] > 2 * _REMEMBERED:
+            while self._count - self._past[0][0] > _REMEMBERED:
+                _, line = self._past.popleft()
+            for descriptors in self._bound.values():
+                descriptors.forget(line)

@@ -1,0 +1,33 @@
+"""The table that compares the logs of one workload in each mode."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ..analysis.summary import summarise
+from ..auditlog.log import Log
+
+MODES = ("off", "match", "hp", "exact")
+
+
+def label(mode: str) -> str:
+    return "stock audit" if mode == "off" else mode
+
+
+def sizes(logs: dict[str, Path], dropped: dict[str, int]) -> pd.DataFrame:
+    """By mode. Stock audit numbers nothing, so only the kernel's counter tells what it dropped."""
+    summaries = {mode: summarise(Log([path])) for mode, path in logs.items()}
+    stock = summaries["off"].bytes if "off" in summaries else np.nan
+    return pd.DataFrame(
+        {
+            "mode": label(mode),
+            "events": found.syscall_events,
+            "reduced": found.reduced_events,
+            "deviations": sum(found.deviations.values()),
+            "bytes": found.bytes,
+            "smaller, %": round(100 * (1 - found.bytes / stock), 2),
+            "lost": max(dropped[mode], found.lost_events),
+        }
+        for mode, found in summaries.items()
+    )

@@ -1,0 +1,202 @@
+"""The commands that put questions to a log: query, check, graph and report.
+
+They import the analysis when they run, or every other command would wait for DuckDB to load.
+"""
+
+import json
+import os
+import shlex
+import sys
+from collections.abc import Sequence
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..auditlog.strings import harmless
+from ..core.errors import InputError
+from .options import Json, Logs, Output, Since, Templates, Until, reading, suffix
+from .terminal import complain, writing
+
+if TYPE_CHECKING:
+    from ..analysis.checks import Verdict
+    from ..analysis.database import Database
+
+_SHOWN = 10
+
+Invariants = Annotated[
+    list[Path] | None,
+    typer.Option("-i", "--invariants", metavar="FILE|DIR", help="Yours, beside the shipped ones."),
+]
+Only = Annotated[
+    list[str] | None, typer.Option(metavar="NAME", help="Check just this. Repeatable.")
+]
+Autopilot = Annotated[
+    str | None, typer.Option(metavar="EXE", help="Which program it is. Normally the log tells.")
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="max_pause, actuators, peers, or your own."),
+]
+
+
+class Rows(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSONL = "jsonl"
+
+
+class Drawn(StrEnum):
+    SVG = "svg"
+    DOT = "dot"
+    JSON = "json"
+
+
+def _database(
+    logs: Sequence[Path],
+    templates: Sequence[Path] | None,
+    output: Path | None = None,
+    settings: Sequence[str] | None = None,
+    autopilot: str | None = None,
+) -> "Database":
+    from ..analysis.database import Database
+
+    chosen = {"autopilot": autopilot} if autopilot else {}
+    for setting in settings or ():
+        name, equals, chosen[name.lower()] = setting.partition("=")
+        if not equals:
+            raise InputError(f"--set takes NAME=VALUE, not '{setting}'")
+    with reading(logs, templates, output) as log:
+        return Database(log, chosen)
+
+
+def query(
+    words: Annotated[
+        list[str], typer.Argument(metavar="LOG... [SQL]", help="Audit logs, and then the query.")
+    ],
+    sql: Annotated[str | None, typer.Option("--sql", metavar="SQL", help="The query.")] = None,
+    file: Annotated[
+        Path | None, typer.Option("-f", "--file", metavar="FILE", help="A file with the query.")
+    ] = None,
+    output: Output = None,
+    form: Annotated[Rows | None, typer.Option("--format", case_sensitive=False)] = None,
+    templates: Templates = None,
+    autopilot: Autopilot = None,
+    settings: Settings = None,
+) -> None:
+    """Run SQL on the tables events, processes, activity, flows, gaps, boots and more."""
+    from ..analysis import checks, results
+    from ..analysis.database import statements
+
+    typed = [word for word in words if len(word.split()) > 1 and not os.path.lexists(word)]
+    queries = [checks.read_sql(file)] if file else [sql] if sql else typed[-1:]
+    logs = [Path(word) for word in words if word not in queries]
+    if not queries or not logs or (file and sql):
+        raise InputError('give a log and one query: ellipsis query LOG "SELECT * FROM events"')
+    statements(queries[0], file)
+    form = form or Rows.__members__.get(suffix(output).upper(), Rows.TABLE)
+    with (
+        _database(logs, templates, output, settings, autopilot) as database,
+        writing(output) as write,
+    ):
+        results.WRITERS[form](*database.stream(queries[0], source=file), write)
+
+
+def print_verdicts(verdicts: Sequence["Verdict"]) -> None:
+    from ..analysis.checks import cited
+
+    for verdict in verdicts:
+        status = verdict.status.upper() if verdict.count else verdict.status
+        print(harmless(f"{status:<10}{verdict.name}: {verdict.claim}"))
+        lines = [f"{f.get('time') or ''} {cited(f)}".strip() for f in verdict.findings[:_SHOWN]]
+        if verdict.count > _SHOWN:
+            lines.append(f"and {verdict.count - _SHOWN:,} more")
+        for line in lines + [f"note: {remark}" for remark in verdict.remarks[:_SHOWN]]:
+            print(" " * 10 + harmless(line))
+
+
+def check(
+    logs: Logs,
+    invariants: Invariants = None,
+    only: Only = None,
+    as_json: Json = False,
+    templates: Templates = None,
+    autopilot: Autopilot = None,
+    settings: Settings = None,
+) -> None:
+    """Exit 0 if no invariant is broken, 1 if one is, and 2 on bad input."""
+    from ..analysis import checks
+
+    chosen = checks.read(invariants or (), only or ())
+    with _database(logs, templates, None, settings, autopilot) as database:
+        caveats, verdicts = checks.caveats(database), checks.check(database, chosen)
+    if as_json:
+        print(json.dumps({"invariants": list(map(asdict, verdicts)), "caveats": caveats}, indent=2))
+    else:
+        print_verdicts(verdicts)
+        print("", *map(harmless, caveats), sep="\n")
+    raise typer.Exit(int(any(verdict.count for verdict in verdicts)))
+
+
+def graph(
+    logs: Logs,
+    backward: Annotated[
+        list[str] | None,
+        typer.Option(metavar="WHAT", help="What led to this file, address, program or pid."),
+    ] = None,
+    forward: Annotated[
+        list[str] | None, typer.Option(metavar="WHAT", help="What followed from it.")
+    ] = None,
+    depth: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="The most edges away.")
+    ] = None,
+    since: Since = None,
+    until: Until = None,
+    output: Output = None,
+    form: Annotated[
+        Drawn | None,
+        typer.Option("--format", case_sensitive=False, help="By default OUT's, or else dot."),
+    ] = None,
+    templates: Templates = None,
+) -> None:
+    """Track where data and control came from and went. With no start, draw it all."""
+    from ..analysis import drawing
+    from ..analysis.filters import Filter
+    from ..analysis.graph import Tracker
+
+    window = Filter(since=since, until=until).window()
+    with _database(logs, templates, output) as database:
+        tracker = Tracker(database, *window)
+        back, on = (
+            [k for what in given or () for k in tracker.find(what)] for given in (backward, forward)
+        )
+        found = tracker.track(back, on, depth)
+    form = form or Drawn.__members__.get(suffix(output).upper(), Drawn.DOT)
+    draw = {Drawn.SVG: drawing.as_svg, Drawn.DOT: drawing.as_dot, Drawn.JSON: drawing.as_json}[form]
+    with writing(output) as write:
+        write(draw(found).encode())
+
+
+def report(
+    logs: Logs,
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="OUT")] = Path("report.html"),
+    invariants: Invariants = None,
+    only: Only = None,
+    templates: Templates = None,
+    autopilot: Autopilot = None,
+    settings: Settings = None,
+) -> None:
+    """Write one HTML file: findings, a timeline, the graph and what was not expected."""
+    from ..analysis import checks, report
+
+    chosen = checks.read(invariants or (), only or ())
+    with (
+        writing(output) as write,
+        _database(logs, templates, output, settings, autopilot) as database,
+    ):
+        verdicts = checks.check(database, chosen)
+        write(report.write(database, verdicts, shlex.join(["ellipsis", *sys.argv[1:]])).encode())
+    count = sum(verdict.count for verdict in verdicts)
+    complain("report", [f"wrote {output}, with {count:,} finding{'s' * (count != 1)}"])

@@ -1,0 +1,97 @@
+"""The summary command."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime
+
+from ..analysis.summary import Summary, summarise
+from .options import Json, Logs, Templates, reading
+from .terminal import print_table
+
+_SHOWN = 30
+
+
+def _time(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    return datetime.fromtimestamp(seconds, UTC).isoformat(" ", "milliseconds")[:-6]
+
+
+def _section(columns: str, rows: Iterable[Sequence[object]], left: int, total: int = 0) -> None:
+    if rows := list(rows):
+        print()
+        print_table(columns.split(", "), rows[:_SHOWN], left)
+    if (total := max(total, len(rows))) > _SHOWN:
+        print(f"and {total - _SHOWN:,} more")
+
+
+def _print(found: Summary) -> None:
+    for name, value in vars(found).items():
+        if isinstance(value, int):
+            print(f"{name.replace('_', ' '):<18}{value:>14,}")
+    _section(
+        "boot, node, id, from (UTC), to, missing serials, dropped by audit",
+        (
+            (n, b.node, b.id, _time(b.first), _time(b.last), b.missing_serials, b.audit_lost)
+            for n, b in enumerate(found.boots)
+        ),
+        left=5,
+    )
+    _section(
+        "boot, clock step at, evidence, line, seconds",
+        (
+            (
+                s.boot,
+                _time(s.time),
+                s.evidence,
+                f"{s.file}:{s.line}",
+                s.seconds and f"{s.seconds:+.3f}",
+            )
+            for s in found.clock_steps
+        ),
+        left=4,
+    )
+    _section(
+        "boot, gap, in, since, until, log resumes at, count",
+        (
+            (
+                *(
+                    g.boot,
+                    g.kind,
+                    f"{f'tid {g.tid} ' if g.tid else ''}{g.counted_in} {g.first}-{g.last}",
+                ),
+                *(
+                    _time(g.since),
+                    _time(g.until),
+                    g.file and f"{g.file}:{g.line}",
+                    g.last - g.first + 1,
+                ),
+            )
+            for g in found.gaps
+        ),
+        left=6,
+    )
+    _section(
+        "boot, pid, tid, thread, template, deviations, events, reduced, lost",
+        (
+            (
+                *(t.boot, str(t.pid or ""), str(t.tid or ""), t.comm, t.template),
+                " ".join(f"{reason}={count}" for reason, count in t.deviations.items()),
+                *(t.events, t.reduced_events, t.lost_events),
+            )
+            for t in found.threads
+        ),
+        left=6,
+        total=found.thread_count,
+    )
+
+
+def summary(logs: Logs, as_json: Json = False, templates: Templates = None) -> None:
+    """Tell what is in a log, and what is missing from it."""
+    with reading(logs, templates, of_losses=False) as log:
+        found = summarise(log)
+    if as_json:
+        print(json.dumps(asdict(found), indent=2))
+    else:
+        _print(found)

@@ -1,0 +1,1 @@
+"""Builds the Debian packages for a Raspberry Pi 4."""
