@@ -65,7 +65,7 @@ def _read(path: Path) -> Invariant:
 
 def read(paths: Sequence[Path] = (), only: Iterable[str] = ()) -> list[Invariant]:
     """The shipped ones, and those in these files and folders, which replace any of their name."""
-    found = {}
+    found: dict[str, Invariant] = {}
     for path in [SHIPPED, *paths]:
         inside = path.is_dir() and sorted(p for p in path.iterdir() if p.suffix.lower() == ".sql")
         if inside == []:

@@ -149,7 +149,12 @@ class Database:
         """The result of the last statement. It must be read before the next query."""
         self._derive(re.sub(r"(?m)^\s*--.*", "", sql))
         with explained(source):
-            result = self._connection.sql(sql, params=parameters or None)
+            try:
+                result = self._connection.sql(sql, params=parameters or None)
+            except (duckdb.BinderException, duckdb.CatalogException):
+                if len(statements(sql)) == 1:
+                    self._connection.execute(sql, parameters)  # fails too, and tells the line
+                raise
             if result is None:
                 return pa.schema([]), iter(())
             reader = result.to_arrow_reader(_ROWS)

@@ -38,20 +38,20 @@ def folded(graph: Graph) -> Graph:
     for edge in graph.edges:
         neighbours[edge.source].add((True, edge.target))
         neighbours[edge.target].add((False, edge.source))
-    alike: dict[object, list[Node]] = defaultdict(list)
+    alike: dict[tuple[str, object], list[Node]] = defaultdict(list)
     for node in graph.nodes:
         shape = re.sub(r"\d+", "*", re.sub(r"/[^/]*\.so[.\d]*$", "/*.so", node.name))
-        likeness = shape, node.kind, node.start, frozenset(neighbours[node.id])
-        alike[(node.id,) if node.kind == "process" else likeness].append(node)
+        likeness = node.kind, node.start, frozenset(neighbours[node.id])
+        alike[shape, node.id if node.kind == "process" else likeness].append(node)
 
-    nodes, ids = [], {}
-    for likeness, group in alike.items():
+    nodes: list[Node] = []
+    ids: dict[str, str] = {}
+    for (shape, _), group in alike.items():
         if len(group) < _FOLDED:
             nodes += group
-            continue
-        assert isinstance(likeness, tuple)
-        nodes.append(replace(group[0], name=f"{likeness[0]} ({len(group)})"))
-        ids |= {node.id: group[0].id for node in group}
+        else:
+            nodes.append(replace(group[0], name=f"{shape} ({len(group)})"))
+            ids |= {node.id: group[0].id for node in group}
     edges: dict[tuple[str, str], list[Edge]] = defaultdict(list)
     for edge in graph.edges:
         edges[ids.get(edge.source, edge.source), ids.get(edge.target, edge.target)].append(edge)

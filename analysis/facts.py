@@ -13,7 +13,12 @@ from ..auditlog.strings import readable
 from .processes import Process
 from .summary import Summary, located_gaps
 
-_TYPES = {"int": pa.int64(), "text": pa.string(), "time": pa.timestamp("us"), "real": pa.float64()}
+_TYPES: dict[str, pa.DataType] = {
+    "int": pa.int64(),
+    "text": pa.string(),
+    "time": pa.timestamp("us"),
+    "real": pa.float64(),
+}
 
 
 def _schema(columns: str) -> pa.Schema:

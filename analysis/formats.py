@@ -1,7 +1,9 @@
 """Writes tables of events as JSON Lines, as CSV and for Timesketch."""
 
 import json
+from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import pyarrow as pa
@@ -12,7 +14,7 @@ from ..auditlog.files import Write
 from ..auditlog.strings import as_cell, harmless
 from .table import JSON_COLUMNS, SCHEMA
 
-_ROWS = 10_000
+_ROWS, _AHEAD = 10_000, 8
 _encode = json.JSONEncoder(check_circular=False).encode
 
 
@@ -63,23 +65,31 @@ def for_spreadsheets(batch: pa.RecordBatch) -> pa.RecordBatch:
         if pa.types.is_timestamp(column.type):
             # Arrow is many times slower at a time that has a zone.
             plain = column.cast(pa.timestamp(column.type.unit)).cast(pa.string())
-            return pc.binary_join_element_wise(plain, "Z", "")
+            return pc.binary_join_element_wise(plain, pa.scalar("Z"), pa.scalar(""))
         return _as_cells(column) if pa.types.is_string(column.type) else column
 
     names = [as_cell(harmless(name)) for name in batch.schema.names]
     return pa.RecordBatch.from_arrays(list(map(convert, batch.columns)), names=names)
 
 
-def write_csv(batches: Iterable[pa.RecordBatch], schema: pa.Schema, write: Write) -> None:
-    def put(batch: pa.RecordBatch, header: bool) -> None:
-        sink = pa.BufferOutputStream()
-        options = pyarrow.csv.WriteOptions(include_header=header)
-        pyarrow.csv.write_csv(for_spreadsheets(batch), sink, options)
-        write(sink.getvalue().to_pybytes())
+def _as_csv(batch: pa.RecordBatch, header: bool = False) -> bytes:
+    sink = pa.BufferOutputStream()
+    options = pyarrow.csv.WriteOptions(include_header=header)
+    pyarrow.csv.write_csv(for_spreadsheets(batch), sink, options)
+    return sink.getvalue().to_pybytes()
 
-    put(pa.RecordBatch.from_pylist([], schema), header=True)
-    for batch in batches:
-        put(batch, header=False)
+
+def write_csv(batches: Iterable[pa.RecordBatch], schema: pa.Schema, write: Write) -> None:
+    """Arrow spells batches on another CPU, while this one makes the next."""
+    write(_as_csv(pa.RecordBatch.from_pylist([], schema), header=True))
+    with ThreadPoolExecutor(1) as pool:
+        spelled: deque[Future[bytes]] = deque()
+        for batch in batches:
+            spelled.append(pool.submit(_as_csv, batch))
+            while spelled and (spelled[0].done() or len(spelled) > _AHEAD):
+                write(spelled.popleft().result())
+        for text in spelled:
+            write(text.result())
 
 
 def _for_timesketch(event: dict[str, Any], time: int, iso: str) -> dict[str, Any]:

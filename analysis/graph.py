@@ -142,7 +142,7 @@ class Tracker:
 
     def _refine(self, links: list[_Link], limits: dict[str, int], forward: bool) -> list[Any]:
         """For edges that go on past their limit: how late their events within it can be."""
-        pending = {
+        pending: dict[str, list[Any]] = {
             "near": [link.near for link in links],
             "far": [link.far for link in links],
             "bound": [limits[link.near] for link in links],
@@ -198,7 +198,7 @@ class Tracker:
         if not starts:
             untils = {span[:2]: _NEVER for span in self._spans}
         pairs = sorted(untils.keys() | sinces.keys())
-        taken = {
+        taken: dict[str, Any] = {
             "source": pa.array([pair[0] for pair in pairs], pa.string()),
             "target": pa.array([pair[1] for pair in pairs], pa.string()),
             "until": pa.array([untils.get(pair) for pair in pairs], pa.int64()),

@@ -27,8 +27,8 @@ def open_writer(path: Path, schema: pa.Schema, compression: str = "zstd") -> pq.
         schema,
         compression=compression,  # type: ignore[arg-type]
         store_schema=False,
-        use_dictionary=[field.name for field in schema if pa.types.is_dictionary(field.type)],  # type: ignore[arg-type]
-        write_statistics=["event", "time", "pid", "line"],  # type: ignore[arg-type]
+        use_dictionary=[field.name for field in schema if pa.types.is_dictionary(field.type)],
+        write_statistics=["event", "time", "pid", "line"],
     )
 
 

@@ -1,25 +1,19 @@
 """Reads the records that stand beside a SYSCALL record, and those that stand alone."""
 
+import json
 import re
-from typing import NamedTuple
 
-from ..auditlog.strings import decode, fields
+from ..auditlog.strings import decode, fields, readable
 
 MAX_ARGUMENTS = 100_000
+to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 # Each pattern begins at a line's start, because a user's message can hold anything but a line end.
 _START = rb"\n(?:node=\S+ )?type="
-_STRING = rb'("[^"\n]*"|[0-9A-F]+)'
-_TYPES = re.compile(_START + rb"(\S+)")
-_CWD = re.compile(_START + rb"CWD \S+ +cwd=" + _STRING)
-_PATH = re.compile(
-    _START + rb"PATH \S+ +item=(\d{1,6}) name=(?:" + _STRING + rb"|\(null\))(?![^ \n])"
-    rb"(?: inode=(\d+)(?: dev=\"?([\w:]+))?)?(?:[^\n]*? (?:name|obj)type=\"?(\w+))?"
-)
+_SYSCALLS = re.compile(_START + rb"SYSCALL ")
+_PLAIN_ARGUMENTS = re.compile(rb' argc=(\d{1,7})((?: a\d+="[!#-\[\]-~]*")+)')
 _ARGUMENT = re.compile(rb' a(\d{1,7})(?:\[(\d{1,5})\])?=("[^"]*"|[0-9A-F]+)')
 _ARGUMENT_COUNT = re.compile(rb" argc=(\d{1,7})")
-_LOGIN = re.compile(rb'\x1d[^\n]*?(?<![\w-])AUID="([^"\n]*)"')
-_USER = re.compile(rb'\x1d[^\n]*?(?<![\w-])UID="([^"\n]*)"')
 _WHO = (b"ppid", b"pid", b"auid", b"uid", b"comm", b"exe")
 _FIELD = re.compile(rb'(?<![\w-])(p?pid|a?uid|comm|exe|name|path)=("[^"\n]*"|[^\s\x1d\']+)')
 _REFUSAL = re.compile(_START + rb"(?:AVC|AVC_PATH|APPARMOR\w*|UNKNOWN\[150\d\]) ([^\n]*)")
@@ -29,30 +23,8 @@ _BODIES = {
 }
 
 
-class Item(NamedTuple):
-    """A PATH record. Its name is empty if the call had none."""
-
-    number: int
-    name: bytes
-    inode: bytes
-    role: bytes
-
-
-def types(text: bytes) -> list[bytes]:
-    return _TYPES.findall(b"\n" + text)
-
-
-def working_directory(text: bytes) -> bytes | None:
-    found = _CWD.search(b"\n" + text)
-    return decode(found[1]) if found else None
-
-
-def items(text: bytes) -> list[Item]:
-    found = [
-        Item(int(number), decode(name), b"%s/%s" % (device, inode) if device else b"", role)
-        for number, name, inode, device, role in _PATH.findall(b"\n" + text)
-    ]
-    return sorted(found) if len(found) > 1 else found
+def count_syscalls(text: bytes) -> int:
+    return len(_SYSCALLS.findall(b"\n" + text))
 
 
 def number(text: bytes | None, kind: bytes, name: bytes, base: int = 10) -> int | None:
@@ -63,12 +35,10 @@ def number(text: bytes | None, kind: bytes, name: bytes, base: int = 10) -> int 
         return None
 
 
-def arguments(text: bytes) -> list[bytes | None] | None:
-    """An exec's, each at its own index. One that the log lacks is None."""
-    body = b" " + b" ".join(_BODIES[b"EXECVE"].findall(b"\n" + text))
+def _arguments(body: bytes) -> list[bytes | None] | None:
     if not (count := _ARGUMENT_COUNT.search(body)):
         return None
-    # A count that the text could not hold even the half of is cut down, or it would be a bomb.
+    # A count that is more than the text has bytes is cut down, or it would be a bomb.
     found: list[bytes | None] = [None] * min(int(count[1]), MAX_ARGUMENTS, len(body))
     pieces: dict[int, dict[int, bytes]] = {}
     for index, piece, value in _ARGUMENT.findall(body):
@@ -84,12 +54,22 @@ def arguments(text: bytes) -> list[bytes | None] | None:
     return found
 
 
-def names(text: bytes) -> tuple[bytes | None, bytes | None]:
+def arguments(text: bytes) -> str | None:
+    """An exec's, as JSON. Each is at its own index, and one that the log lacks is null."""
+    body = b" " + b" ".join(_BODIES[b"EXECVE"].findall(b"\n" + text))
+    plain = _PLAIN_ARGUMENTS.fullmatch(body)
+    if plain and len(quoted := plain[2].split(b'"')[1::2]) == int(plain[1]):
+        return (b'["%s"]' % b'","'.join(quoted)).decode()
+    found = _arguments(body)
+    return None if found is None else to_json([a if a is None else readable(a) for a in found])
+
+
+def names(text: bytes) -> tuple[str | None, str | None]:
     """Of the login user and the present one, as the machine that wrote the log knew them."""
-    if b"\x1d" not in text:
-        return None, None
-    login, user = _LOGIN.search(text), _USER.search(text)
-    return login[1] if login else None, user[1] if user else None
+    start = text.find(b"\x1d")
+    added = b" " + text[start + 1 : text.find(b"\n", start)] if start >= 0 else b""
+    login, user = added.partition(b' AUID="')[2], added.partition(b' UID="')[2]
+    return readable(login.partition(b'"')[0]) or None, readable(user.partition(b'"')[0]) or None
 
 
 def _first_values(text: bytes) -> dict[bytes, bytes]:

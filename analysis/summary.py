@@ -117,11 +117,10 @@ def located_gaps(log: Log, most: int | None = None) -> Iterator[LocatedGap]:
     def locate(gap: Gap, boot: int, account: Account | None) -> LocatedGap:
         before, after = gap.before, gap.after
         file, line = log.cite(after.line) if after else (None, None)
-        return LocatedGap(
-            *(boot, (account and account.tid) or None, "numbers" if account else "serials"),
-            *(gap.first, gap.last, gap.kind),
-            *(seconds(before and before.time), seconds(after and after.latest), file, line),
-        )
+        tid = (account.tid or None) if account else None
+        since, until = seconds(before and before.time), seconds(after and after.latest)
+        unit: Literal["serials", "numbers"] = "numbers" if account else "serials"
+        return LocatedGap(boot, tid, unit, gap.first, gap.last, gap.kind, since, until, file, line)
 
     for boot in range(len(log.boots.all)):
         yield from (locate(gap, boot, None) for gap in log.ledger.serial_gaps(boot)[:most])
@@ -184,7 +183,7 @@ class Counts:
         self._syscalls += int(calls.sum())
         self._reduced += int(events.has(Flag.RECONSTRUCTED).sum())
         for text in events.texts[events.has(Flag.REPEATED)]:
-            self._repeats += max(records.types(text).count(b"SYSCALL") - 1, 0)
+            self._repeats += max(records.count_syscalls(text) - 1, 0)
         which = np.flatnonzero(calls & (events["seq"] == 0))
         columns = [events[name][which] for name in ("boot", "tid", "task")]
         numbers = codes(*columns)

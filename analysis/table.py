@@ -3,15 +3,16 @@
 docs/tables.md describes the columns. Text is kept in dictionaries, and the lists as JSON.
 """
 
-import json
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from ..auditlog import _scan
 from ..auditlog.events import NS_PER_S, NS_PER_US, Events, Flag, codes, firsts
 from ..auditlog.log import Log
 from ..auditlog.order import in_order
@@ -66,7 +67,6 @@ SCHEMA = pa.schema(
 
 Column = Any
 Numbers = NDArray[Any]
-_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def _labels(numbers: Numbers, names: Sequence[str | None]) -> Column:
@@ -91,6 +91,14 @@ def _words(enumeration: Any) -> list[str | None]:
 
 
 _MARKS, _KINDS, _ACTIONS = _words(Mark), _words(Kind), _words(Action)
+
+
+def _lines(texts: Numbers) -> Column:
+    try:
+        column = pa.array(texts, pa.binary()).cast(pa.string())
+    except pa.ArrowInvalid:
+        column = pa.array([text and readable(text) for text in texts], pa.string())
+    return pc.ascii_rtrim(column, "\n")
 
 
 def _keys(written: bytes) -> list[str]:
@@ -160,32 +168,24 @@ class Tabulator:
         """What only the text of an event has."""
         which = np.flatnonzero(np.not_equal(events.texts, np.array(None)))
         texts: list[bytes] = events.texts[which].tolist()
-        kinds = [readable(b" ".join(dict.fromkeys(records.types(text)))) for text in texts]
+        kinds = list(map(_scan.record_types, texts))
         numbers = np.zeros(len(events), np.int32)
         numbers[which] = np.arange(1, len(which) + 1)
-        calls = events.has(Flag.SYSCALL)[which].tolist()
-        first = [
-            "SYSCALL" if call else k.partition(" ")[0] for k, call in zip(kinds, calls, strict=True)
-        ]
-        argv: list[str | None] = [None] * (len(which) + 1)
-        for index, kind in enumerate(kinds):
-            if "EXECVE" in kind and (found := records.arguments(texts[index])) is not None:
-                argv[index + 1] = _to_json([None if a is None else readable(a) for a in found])
+        first = [kind.partition(" ")[0] for kind in kinds]
+        pairs = zip(kinds, texts, strict=True)
+        argv = [records.arguments(text) if "EXECVE" in kind else None for kind, text in pairs]
         for task, text in zip(events["task"][which].tolist(), texts, strict=True):
             if task and task not in self._users and b"\x1d" in text:
-                login, user = (readable(name) if name else None for name in records.names(text))
-                self._users[task] = login, user
+                self._users[task] = records.names(text)
 
         # An event that its row gives back has only these records.
         sides = (events["address"] != 0) + 2 * (events["title"] != 0)
         usual = ["SYSCALL", "SYSCALL SOCKADDR", "SYSCALL PROCTITLE", "SYSCALL SOCKADDR PROCTITLE"]
         return {
-            "type": _labels(numbers, ["SYSCALL", *first]),
+            "type": _labels(numbers * ~events.has(Flag.SYSCALL), ["SYSCALL", *first]),
             "types": _labels(np.where(numbers, numbers + 3, sides), [*usual, *kinds]),
-            "argv": _labels(numbers, argv),
-            "records": pa.array([None, *(readable(t[:-1]) for t in texts)], pa.string()).take(
-                numbers
-            ),
+            "argv": _labels(numbers, [None, *argv]),
+            "records": _lines(events.texts),
         }
 
     def _who(self, events: Events) -> dict[str, Column]:
@@ -209,7 +209,7 @@ class Tabulator:
             "user": _labels(numbers, user),
             "title": _texts(title, events["title"]),
             "key": _texts(lambda k: ",".join(_keys(strings[k])) or None, events["key"]),
-            "keys": _texts(lambda k: _to_json(_keys(strings[k])), events["key"]),
+            "keys": _texts(lambda k: records.to_json(_keys(strings[k])), events["key"]),
         }
 
     def _describe_bounds(self, step: int, known: int) -> dict[str, str]:
@@ -241,7 +241,9 @@ class Tabulator:
             "syscall": _labels(numbers, [syscall_name(*r[1:3]) if r[0] else None for r in rows]),
             "action": _labels(events["action"], _ACTIONS),
             "success": _where(~events.has(Flag.FAILED), events.has(Flag.FINISHED), pa.bool_()),
-            "bounds": _labels(numbers, [_to_json(found) if found else None for found in bounds]),
+            "bounds": _labels(
+                numbers, [records.to_json(found) if found else None for found in bounds]
+            ),
             "reconstructed": pa.array(events.has(Flag.RECONSTRUCTED)),
         }
         for bit, name in enumerate(FIELDS):

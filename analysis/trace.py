@@ -13,9 +13,10 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from ..auditlog import _scan
 from ..auditlog.events import ALL_KNOWN, EVENT, Events, Flag, Indices, codes, groups
 from ..auditlog.log import Log
-from ..auditlog.strings import readable
+from ..auditlog.strings import decode, readable
 from . import addresses, calls, effects, paths, records
 from .calls import Action, Effect
 from .descriptors import NOTHING, UNKNOWN, Change, Descriptors, Kind, Mark, Moment, Target
@@ -39,6 +40,7 @@ class Tracer:
         self.processes = Processes()
         self._log, self._strings = log, log.strings
         self._address = cache(self._describe_address)
+        self._resolve = paths.Paths(log.strings).resolve
         self._bound: dict[int, Descriptors] = {}
         self._bound_pids: set[tuple[int, int | None]] = set()
         self._closes_audited: set[int] = set()
@@ -166,13 +168,7 @@ class Tracer:
         if address:
             return self._address(address, call.name in ("bind", "getsockname")), 0
         if text and call.descriptor is None:
-
-            def directory(index: int | None) -> Target | None:
-                if index is None or (number := made.descriptor(index)) == _AT_FDCWD:
-                    return None
-                return self._lookup(process, number, made.at)[0]
-
-            if (found := paths.named(call, text, directory, self._strings))[0] is not NOTHING:
+            if found := self._named(made, text, process):
                 return found
             if (mapped := records.number(text, b"MMAP", b"fd")) is not None:
                 return self._lookup(process, mapped, made.at)
@@ -185,6 +181,26 @@ class Tracer:
         if call.source is not None and found[0].mark != Mark.AMBIGUOUS:
             return found[0], self._lookup(process, made.descriptor(call.source), made.at)[0].path
         return found
+
+    def _named(self, made: Made, text: bytes, process: Process) -> Found | None:
+        """The file that a call named, and the path that it moved or linked there."""
+        if not (named := _scan.named_files(text)):
+            return None
+        call, (cwd, first, last, count) = made.call, named
+        # After an exec's program come its interpreters.
+        item = first if call.action == Action.EXEC else last
+        target = self._resolve(item, self._base(made, call.directories[0], process) or cwd)
+        if not call.moves or count < 2:
+            return target, 0
+        if call.name.startswith("symlink"):
+            return target, self._strings.add(decode(first[0]))
+        source = self._resolve(first, self._base(made, call.directories[1], process) or cwd)
+        return target, source.path
+
+    def _base(self, made: Made, argument: int | None, process: Process) -> Target | None:
+        if argument is None or (number := made.descriptor(argument)) == _AT_FDCWD:
+            return None
+        return self._lookup(process, number, made.at)[0]
 
     def _candidates(self, process: Process, number: int, at: Moment) -> list[Change]:
         steps = self._log.clock.steps.get(process.boot, [])

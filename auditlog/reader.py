@@ -36,6 +36,7 @@ def _merge_repeats(events: Events) -> Events:
         if rest:
             events.texts[first] = b"".join(events.texts[[first, *rest]])
             events["flags"][first] |= np.uint16(Flag.REPEATED)
+            events["flags"][first] &= ~np.uint16(Flag.PLAIN)
             keep[rest] = False
     return events.take(keep)
 

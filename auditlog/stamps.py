@@ -44,7 +44,9 @@ def epoch(text: bytes) -> Stamp | None:
 def _stamp(year: int, month: int, day: int, clock: re.Match[bytes], *assumed: str) -> Stamp | None:
     zone = clock["zone"] or b""
     zone = b"Z" if zone.isalpha() else zone
-    text = b"%04d-%02d-%02dT%s:%s:%s" % (year, month, day, *clock.group("hour", "minute", "second"))
+    text = b"%04d-%02d-%02dT" % (year, month, day) + b":".join(
+        clock.group("hour", "minute", "second")
+    )
     try:
         seconds = int(datetime.fromisoformat((text + zone).decode()).timestamp())
     except (ValueError, OverflowError):

@@ -1,5 +1,6 @@
 """Puts the commands together, and turns bad input into a message."""
 
+import gc
 import signal
 import sys
 
@@ -35,6 +36,8 @@ for command in (
 
 def main() -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    # A log makes millions of small objects, and next to no cycles.
+    gc.set_threshold(200_000, 50, 100)
     try:
         app(prog_name="ellipsis")
     except InputError as error:

@@ -19,10 +19,11 @@ def _time(seconds: float | None) -> str:
 
 
 def _section(columns: str, rows: Iterable[Sequence[object]], left: int, total: int = 0) -> None:
-    if rows := list(rows):
+    listed = list(rows)
+    if listed:
         print()
-        print_table(columns.split(", "), rows[:_SHOWN], left)
-    if (total := max(total, len(rows))) > _SHOWN:
+        print_table(columns.split(", "), listed[:_SHOWN], left)
+    if (total := max(total, len(listed))) > _SHOWN:
         print(f"and {total - _SHOWN:,} more")
 
 

@@ -251,7 +251,7 @@ static bool report_unparsed(struct scan *scan, const struct entry *entry)
 static bool take_event(struct scan *scan, struct entry *first)
 {
 	struct event *event = &scan->events[scan->event_count];
-	bool plain = !first->reused, enriched = false, empty = true;
+	bool plain = true, verbatim = first->reused, empty = true;
 
 	*event = (struct event){
 		.time = first->record.time,
@@ -262,7 +262,7 @@ static bool take_event(struct scan *scan, struct entry *first)
 	};
 	for (struct entry *entry = first; entry; entry = next_of(scan, entry)) {
 		plain &= entry->valid && take_record(scan, entry, event);
-		enriched |= entry->record.body.end != entry->record.line.end;
+		verbatim |= entry->record.body.end != entry->record.line.end;
 		empty &= !is_kept(entry);
 		scan->record_count += entry->valid;
 		if (!entry->valid && !report_unparsed(scan, entry))
@@ -276,7 +276,7 @@ static bool take_event(struct scan *scan, struct entry *first)
 	if (plain && event->flags & EVENT_SYSCALL)
 		event->flags |= EVENT_PLAIN;
 	scan->event_count++;
-	if (event->flags & EVENT_PLAIN && !enriched)
+	if (event->flags & EVENT_PLAIN && !verbatim)
 		return !PyList_Append(scan->texts, Py_None);
 	return append_new(scan->texts, text_of(scan, first));
 }
@@ -362,6 +362,8 @@ static PyObject *scan_function(PyObject *Py_UNUSED(self), PyObject *args)
 static PyMethodDef functions[] = {
 	{ "scan", scan_function, METH_VARARGS, NULL },
 	{ "survey", survey, METH_VARARGS, NULL },
+	{ "named_files", named_files, METH_O, NULL },
+	{ "record_types", record_types, METH_O, NULL },
 	{ 0 }
 };
 

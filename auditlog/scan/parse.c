@@ -5,26 +5,6 @@
 
 #define NS_PER_S	1000000000LL
 #define LAST_SECOND	(INT64_MAX / NS_PER_S - 1)
-#define ENRICHMENT	0x1d
-
-static inline bool eat(struct span *s, const char *word)
-{
-	size_t size = strlen(word);
-
-	if (length(*s) < size || memcmp(s->at, word, size) != 0)
-		return false;
-	s->at += size;
-	return true;
-}
-
-static struct span eat_word(struct span *s)
-{
-	char *space = memchr(s->at, ' ', length(*s));
-	struct span word = { s->at, space ? space : s->end };
-
-	s->at = word.end;
-	return word;
-}
 
 static inline unsigned int digit_of(char c)
 {
@@ -71,11 +51,6 @@ static bool eat_time(struct span *s, int64_t *time)
 		fraction *= 10;
 	*time = (int64_t)(seconds * NS_PER_S + fraction);
 	return true;
-}
-
-static bool is(struct span word, const char *text)
-{
-	return eat(&word, text) && !length(word);
 }
 
 static enum kind kind_of(struct span type, struct span body)

@@ -11,6 +11,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define ENRICHMENT	0x1d
+
 enum {
 	EVENT_SYSCALL = 1 << 0,
 	EVENT_PLAIN = 1 << 1,
@@ -71,6 +73,8 @@ bool parse_hex_field(struct span *body, const char *name);
 bool parse_title(struct span body);
 
 PyObject *survey(PyObject *self, PyObject *args);
+PyObject *named_files(PyObject *self, PyObject *argument);
+PyObject *record_types(PyObject *self, PyObject *argument);
 
 static inline bool append_new(PyObject *list, PyObject *item)
 {
@@ -83,6 +87,31 @@ static inline bool append_new(PyObject *list, PyObject *item)
 static inline size_t length(struct span span)
 {
 	return span.end - span.at;
+}
+
+/* These consume text only if it fits. */
+static inline bool eat(struct span *s, const char *word)
+{
+	size_t size = strlen(word);
+
+	if (length(*s) < size || memcmp(s->at, word, size) != 0)
+		return false;
+	s->at += size;
+	return true;
+}
+
+static inline struct span eat_word(struct span *s)
+{
+	char *space = memchr(s->at, ' ', length(*s));
+	struct span word = { s->at, space ? space : s->end };
+
+	s->at = word.end;
+	return word;
+}
+
+static inline bool is(struct span word, const char *text)
+{
+	return eat(&word, text) && !length(word);
 }
 
 #endif

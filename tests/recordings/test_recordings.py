@@ -10,6 +10,7 @@ import pytest
 from bench import common
 from support import cli
 from support.recordings import RECORDINGS, check_attack
+from support.story import PWM
 
 pytestmark = pytest.mark.skipif(not RECORDINGS.is_dir(), reason="the recordings are not here")
 
@@ -28,6 +29,11 @@ def navio2(tmp_path_factory):
         "profile", RECORDINGS / "navio2-bench.log.zst", "-o", folder, "--json"
     ).out
     return folder, {thread["thread"]: thread for thread in json.loads(report)}
+
+
+@pytest.fixture(scope="module")
+def attack_edges():
+    return cli.edges(RECORDINGS / "navio2-attack.log.zst")
 
 
 def test_the_papers_three_templates_are_learned(navio2):
@@ -49,10 +55,26 @@ def test_the_papers_three_templates_are_learned(navio2):
 
 
 @pytest.mark.parametrize(("mode", "least"), [("match", 0.85), ("hp", 0.985), ("exact", 0.98)])
-def test_another_boot_is_reduced_and_the_attack_is_not(navio2, tmp_path, mode, least):
+def test_another_boot_is_reduced_and_the_attack_is_not(navio2, attack_edges, tmp_path, mode, least):
     out = tmp_path / "out.log"
     assert reduction(RECORDINGS / "navio2-attack.log.zst", navio2[0], mode, out) >= least
     check_attack(out)
+    if mode == "match":
+        return
+    verdicts = cli.verdicts(out, status=1)
+    [finding] = [finding for verdict in verdicts.values() for finding in verdict["findings"]]
+    assert (finding["exe"], finding["parent_exe"]) == ("/tmp/pwm-override", "/bin/busybox")
+    assert (finding["writes"], finding["paths"]) == (400, [PWM, PWM.replace("pwm0", "pwm1")])
+    cli.ellipsis("report", out, "-o", tmp_path / "report.html")
+    assert finding["finding"] in (tmp_path / "report.html").read_text()
+    assert cli.edges(out) == attack_edges
+
+
+def test_the_bench_raises_nothing(navio2, tmp_path):
+    cli.ellipsis(
+        "reduce", RECORDINGS / "navio2-bench.log.zst", "-t", navio2[0], "-o", tmp_path / "a"
+    )
+    assert {verdict["status"] for verdict in cli.verdicts(tmp_path / "a").values()} == {"held"}
 
 
 def test_the_second_half_of_a_flight_is_reduced_by_what_the_first_taught(tmp_path):

@@ -49,3 +49,18 @@ def stock(tool, *arguments):
     result = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
     assert result.returncode == 0, result.stderr
     return result.stdout
+
+
+def verdicts(log, *options, status=0):
+    found = json.loads(ellipsis("check", log, "--json", *options, status=status).out)
+    return {verdict["name"]: verdict for verdict in found["invariants"]}
+
+
+def edges(log, *options):
+    """The calls of each edge, by the names of its ends."""
+    graph = json.loads(ellipsis("graph", log, "--format", "json", *options).out)
+    names = {
+        node["id"]: f"{node['name']} {node['pid']}" if node["kind"] == "process" else node["name"]
+        for node in graph["nodes"]
+    }
+    return {(names[e["source"]], names[e["target"]]): e["calls"] for e in graph["edges"]}

@@ -45,8 +45,8 @@ def test_rotated_files_are_read_oldest_first(flight, tmp_path):
         ("audit.log", lines[40:]),
     ):
         (tmp_path / name).write_text("".join(part))
-    whole = cli.events(flight.reduced["exact"])
-    assert cli.events(tmp_path) == cli.events(*sorted(tmp_path.iterdir())) == whole
+    logs = [flight.reduced["exact"]], [tmp_path], sorted(tmp_path.iterdir())
+    assert len({cli.ellipsis("reconstruct", *given).out for given in logs}) == 1
 
     (tmp_path / "audit.log.2").write_text("".join(["", *lines[9:11], "noise\n", *lines[11:40]]))
     [problem] = cli.summary(tmp_path)["problems"]

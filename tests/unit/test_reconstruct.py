@@ -34,8 +34,8 @@ def test_a_reduced_log_and_its_reconstruction_both_agree_with_the_full_one(fligh
 
 def test_exact_gives_back_every_field(flight):
     def content(log):
-        ours = ("serial", "reconstructed", "deviation", "records")
-        events = [{k: v for k, v in event.items() if k not in ours} for event in cli.events(log)]
+        ours = ("event", "serial", "reconstructed", "deviation", "records", "file", "line", "mark")
+        events = [{k: v for k, v in e.items() if not k.endswith(ours)} for e in cli.events(log)]
         return sorted(events, key=lambda event: (event["tid"], event["seq"]))
 
     assert content(flight.reduced["exact"]) == content(flight.full)
@@ -130,9 +130,8 @@ def test_a_damaged_run_costs_exactly_its_own_events(flight, tmp_path, mode, harm
     damaged = edited(flight.reduced[mode], tmp_path / "a.log", change)
     found = cli.summary(damaged)
     start, lost = int(run["first"]), int(run["events"]) - (mode != "match")
-    assert found["threads"][0]["gaps"] == [
-        {"first": start, "last": start + lost - 1, "kind": "lost"}
-    ]
+    kind = "lost" if harm == "deleted" else "unparsed"
+    assert found["threads"][0]["gaps"] == [{"first": start, "last": start + lost - 1, "kind": kind}]
     assert (found["lost_events"], found["syscall_events"]) == (lost, 816 - lost)
     assert len(found["problems"]) == (harm != "deleted")
     result = cli.ellipsis("reconstruct", damaged, "-o", tmp_path / "whole.log")
@@ -167,7 +166,7 @@ def test_numbers_from_before_a_rotated_file_are_not_called_lost(flight, tmp_path
 
     found = cli.summary(edited(flight.reduced["exact"], tmp_path / "audit.log", change))
     assert (found["lost_events"], found["problems"]) == (0, [])
-    assert [gap["kind"] for thread in found["threads"] for gap in thread["gaps"]] == ["earlier"] * 2
+    assert [gap["kind"] for thread in found["threads"] for gap in thread["gaps"]] == ["rotated"] * 2
 
 
 def test_reducing_keeps_the_losses_of_its_input(flight, tmp_path):
