@@ -34,7 +34,7 @@ def test_a_bound_thread_never_waits(guest):
 def test_every_number_is_in_the_log_once_or_is_reported_lost(guest):
     log = guest.log("bound")
     found = cli.summary(log)
-    [thread] = found["threads"]
+    [thread] = [thread for thread in found["threads"] if thread["bind"]]
     made = 6 + ITERATIONS * (1 + CLOSES)
     assert found["duplicate_events"] == 0
     assert thread["lost_events"] > 0

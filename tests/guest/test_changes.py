@@ -72,7 +72,7 @@ def test_all_comes_back_as_stock_audit_logged_it(guest, name):
 
 
 def test_a_child_is_bound_by_itself(guest):
-    parent, child = cli.summary(guest.log("fork"))["threads"]
+    parent, child = cli.bound_threads(guest.log("fork"))
     assert (parent["events"], child["events"]) == (124, 2)
     assert parent["pid"] != child["pid"]
 

@@ -110,7 +110,7 @@ def test_it_is_flushed_at_once_by(guest, name):
 def test_the_end_of_a_thread_carries_its_counter(guest, name):
     log = guest.log(name)
     assert descriptors(log) == [*WHOLE, 3, 4]
-    [thread] = cli.summary(log)["threads"]
+    [thread] = cli.bound_threads(log)
     [last] = raw.notes(log, "thread", op="unbind")
     assert int(last["settled"]) == thread["events"] == 32 + (name == "exit")
     assert thread["reduced_events"] >= 26
@@ -126,7 +126,7 @@ def test_a_missing_tail_shows(guest, tmp_path):
     cut.write_text(
         "".join(line for line in lines if 'seq="31"' not in line and 'seq="32"' not in line)
     )
-    [thread] = cli.summary(cut)["threads"]
+    [thread] = cli.bound_threads(cut)
     assert thread["gaps"] == [{"first": 31, "last": 32, "kind": "lost"}]
 
 
@@ -144,7 +144,7 @@ def test_a_renamed_thread_is_unbound_and_can_bind_again(guest):
     log = guest.log("rename")
     assert descriptors(log) == [*WHOLE, 3, 4, *WHOLE]
     assert len(raw.records(log, "SYSCALL", comm="renamed")) == 1
-    assert [thread["events"] for thread in cli.summary(log)["threads"]] == [31, 30]
+    assert [thread["events"] for thread in cli.bound_threads(log)] == [31, 30]
 
 
 def test_no_event_claims_a_path_that_its_program_no_longer_had(guest):
@@ -160,7 +160,7 @@ def test_no_event_claims_a_path_that_its_program_no_longer_had(guest):
 def test_a_full_ring_sends_events_down_the_stock_path(guest):
     log = guest.log("burst")
     found = cli.summary(log)
-    [thread] = found["threads"]
+    [thread] = [thread for thread in found["threads"] if thread["bind"]]
     assert (thread["events"], found["lost_events"], found["duplicate_events"]) == (BURST + 10, 0, 0)
     assert thread["deviations"]["overflow"] == 1
     assert thread["reduced_events"] > 0

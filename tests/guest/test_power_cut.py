@@ -20,7 +20,7 @@ def test_a_power_cut_costs_at_most_max_age_and_the_hole_shows(request, tmp_path)
     with pytest.raises(qemu.LostVMError, match="died"):
         qemu.run(guest.machine, tmp_path / "run.sh", cut_power_at="CUT NOW")
 
-    [thread] = cli.summary(guest.log("cut"))["threads"]
+    [thread] = cli.bound_threads(guest.log("cut"))
     events = [event for event in cli.events(guest.log("cut")) if event["comm"] == "loop"]
     # The closes take the stock path, and so tell how far the thread had come.
     last = events[-1]

@@ -121,5 +121,5 @@ def test_each_rotated_file_reconstructs_alone_and_all_together_are_whole(guest):
         found = cli.summary(path)
         assert (found["problems"], found["lost_events"]) == ([], 0)
         assert found["reduced_events"] == len(raw.notes(path, "run")) > 0
-    [thread] = cli.summary(folder)["threads"]
+    [thread] = cli.bound_threads(folder)
     assert (thread["events"], thread["gaps"]) == (ROTATED, [])

@@ -39,6 +39,11 @@ def summary(*logs):
     return json.loads(ellipsis("summary", *logs, "--json").out)
 
 
+def bound_threads(*logs):
+    found = [thread for thread in summary(*logs)["threads"] if thread["bind"]]
+    return sorted(found, key=lambda thread: thread["bind"])
+
+
 def events(*logs):
     lines = ellipsis("reconstruct", *logs, "--format", "jsonl").out.splitlines()
     return [json.loads(line) for line in lines]
