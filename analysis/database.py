@@ -105,16 +105,19 @@ class Database:
         with (
             parquet.open_writer(folder / "events", _PLAIN_TIMES, "snappy") as events,
             parquet.open_writer(folder / "deviations", facts.DEVIATIONS) as deviations,
+            parquet.open_writer(folder / "unbindings", facts.UNBINDINGS) as unbindings,
         ):
             for part, table in tabulator.slices():
                 counts.add(part)
                 events.write_table(table.cast(_PLAIN_TIMES))
                 if found := facts.deviations(self.log, part):
                     deviations.write_table(found)
+                if found := facts.unbindings(self.log, part):
+                    unbindings.write_table(found)
         self.summary = counts.summary()
 
         sql.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-        for name in ("events", "deviations"):
+        for name in ("events", "deviations", "unbindings"):
             sql.read_parquet(str(folder / name), hive_partitioning=False).create_view(name)
         for name, small in facts.about(self.log, self.summary).items():
             sql.from_arrow(small).create(name)

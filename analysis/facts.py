@@ -1,6 +1,6 @@
 """The small tables that stand beside the events: docs/tables.md describes them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -44,17 +44,35 @@ DEVIATIONS = _schema(
 _DETAILS = ("reason", "step", "field", "seen", "expected")
 
 
-def deviations(log: Log, events: Events) -> pa.Table:
-    notes, rows = events.take(events.has(Flag.NOTE)), []
+def _notes(events: Events, field: bytes) -> Iterator[tuple[Note, int, int, int]]:
+    """Those that have the field, each with its boot, its time in microseconds, and its line."""
+    notes = events.take(events.has(Flag.NOTE))
     columns = (notes[name].tolist() for name in ("boot", "time", "line"))
     for text, boot, time, line in zip(notes.texts, *columns, strict=True):
-        if b' ellipsis="deviation"' in text:
+        if field in text:
             with suppress(DamagedError):
-                note = Note(text)
-                told = (note.text(n) if n.encode() in note.fields else None for n in _DETAILS)
-                who = boot, note.number("tid", 0) or None, note.count("first")
-                rows.append((*who, *told, time // NS_PER_US, *log.cite(line)))
+                yield Note(text), boot, time // NS_PER_US, line
+
+
+def deviations(log: Log, events: Events) -> pa.Table:
+    rows = []
+    for note, boot, time, line in _notes(events, b' ellipsis="deviation"'):
+        with suppress(DamagedError):
+            told = (note.text(n) if n.encode() in note.fields else None for n in _DETAILS)
+            who = boot, note.number("tid", 0) or None, note.count("first")
+            rows.append((*who, *told, time, *log.cite(line)))
     return _table(DEVIATIONS, rows)
+
+
+UNBINDINGS = _schema("boot tid time:time file:text line")
+
+
+def unbindings(log: Log, events: Events) -> pa.Table:
+    rows = []
+    for note, boot, time, line in _notes(events, b' op="unbind"'):
+        with suppress(DamagedError):
+            rows.append((boot, note.number("tid"), time, *log.cite(line)))
+    return _table(UNBINDINGS, rows)
 
 
 def processes(log: Log, found: Iterable[Process]) -> pa.Table:

@@ -11,6 +11,11 @@ WITH changes AS (
     SELECT c.*, epoch(b.last - c.time) < 1 AND epoch(f.last - c.time) < 0.05 AS remark
     FROM changes c JOIN boots b USING (boot) JOIN flights f USING (boot)
     WHERE c.time > f.first AND epoch(c.time - f.last) < 0.05 AND operation <> 'ellipsis-flush'
+      -- A bound loop's exit is in the log, whatever the rules.
+      AND NOT EXISTS (
+          FROM unbindings u
+          WHERE (u.boot, u.tid) = (f.boot, f.tid) AND u.time < c.time AND epoch(f.last - u.time) < 0.05
+      )
 )
 SELECT DISTINCT
        concat(CASE WHEN remark THEN 'the log ends as ' END,

@@ -96,7 +96,7 @@ static void send_telemetry(long iteration)
 	};
 	static char packet[8191];
 
-	if (iteration % 100 != 30)
+	if (iteration % 100 != 3)
 		return;
 	/* Nobody listens, as when no ground station is connected. */
 	sendto(telemetry, packet, 17, 0, (const struct sockaddr *)&station, sizeof(station));
