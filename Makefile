@@ -22,11 +22,13 @@ GUEST_PACKAGES_arm64 := device-tree-compiler qemu-system-arm gcc-aarch64-linux-g
 GUEST_PACKAGES_x86_64 := qemu-system-x86 libelf-dev
 TEST_PACKAGES := chromium git graphviz
 FUZZ_PACKAGES := clang libclang-rt-dev
-LINT_PACKAGES := clang-tidy perl sparse
+LINT_PACKAGES := clang-tidy perl shellcheck sparse
+RPI4_PACKAGES := kmod libssl-dev lintian
+CARD_PACKAGES := debootstrap dosfstools e2fsprogs fakeroot fdisk mtools
 
 install = @vm/install-packages $(1)
 
-.PHONY: help setup demo vm test test-unit test-guest bench evaluate fuzz lint clean
+.PHONY: help setup demo vm test test-unit test-guest rpi4 test-rpi4 bench evaluate fuzz lint clean
 .NOTPARALLEL:
 
 help:
@@ -35,10 +37,12 @@ help:
 	@echo 'make test         the unit tests and the guest tests'
 	@echo 'make test-unit    the tests that need no guest'
 	@echo 'make test-guest   the guest tests: [ARCH=arm64|x86_64] [FLAVOUR=default|debug] [TESTS=FILES]'
+	@echo "make rpi4         a Raspberry Pi 4's packages, in build/rpi4: [KERNEL_SRC=TREE] [NO_KERNEL=1]"
+	@echo 'make test-rpi4    installs, boots, upgrades and purges them, on Debian 12 and 13 in QEMU'
 	@echo 'make bench        what auditing costs a control loop, beside stock audit'
 	@echo "make evaluate     the paper's experiments: [ARDUCOPTER=PATH] [EXPERIMENTS=NAMES] [SHORT=1]"
 	@echo 'make fuzz         the fuzzers, side by side: [FUZZ_SECONDS=600]'
-	@echo 'make lint         ruff, mypy, checkpatch, sparse, warnings and clang-tidy'
+	@echo 'make lint         ruff, mypy, shellcheck, checkpatch, sparse, warnings and clang-tidy'
 
 setup:
 	$(call install,$(PYTHON_PACKAGES) $(GUEST_PACKAGES) $(GUEST_PACKAGES_$(ARCH)))
@@ -61,13 +65,22 @@ demo: setup $(VENV)/installed
 vm: setup
 	@$(VM) --cpus $(CPUS) $(if $(filter-out 0,$(ICOUNT)),--icount) $(if $(RUN),'$(RUN)')
 
-test-unit: TESTS = --ignore tests/guest --ignore tests/harness
+test: TESTS = --ignore tests/rpi4
+test-unit: TESTS = --ignore tests/guest --ignore tests/harness --ignore tests/rpi4
 test-guest: TESTS = tests/guest
 test test-guest: setup
 test test-unit test-guest: $(VENV)/installed-dev
 	$(call install,$(TEST_PACKAGES))
 	@$(if $(filter test-unit,$@),,$(VM) --kernel-only)
 	$(RUN_PYTHON) -m pytest -n 2 --dist loadfile --no-loadscope-reorder --arch $(ARCH) --flavour $(FLAVOUR) $(TESTS)
+
+rpi4: setup $(VENV)/installed
+	$(call install,$(RPI4_PACKAGES))
+	@$(RUN_PYTHON) -m rpi4 $(if $(filter-out 0,$(NO_KERNEL)),--no-kernel)
+
+test-rpi4: rpi4 $(VENV)/installed-dev
+	$(call install,$(CARD_PACKAGES))
+	$(RUN_PYTHON) -m pytest -n 2 --dist loadscope tests/rpi4
 
 bench: setup $(VENV)/installed-dev
 	@$(RUN_PYTHON) -m bench.kernel

@@ -39,11 +39,17 @@ def mypy() -> None:
     (tree / "ellipsis_audit").mkdir(parents=True)
     for package, folder in project["tool"]["setuptools"]["package-dir"].items():
         (tree / package.replace(".", "/")).symlink_to(CHECKOUT / folder)
-    (tree / "bench").symlink_to(CHECKOUT / "bench")
+    for folder in ("bench", "rpi4"):
+        (tree / folder).symlink_to(CHECKOUT / folder)
     (tree / "lint.py").symlink_to(Path(__file__).resolve())
     options = ["--strict", "--config-file", str(CHECKOUT / "pyproject.toml")]
     options += ["--cache-dir", str(CHECKOUT / ".mypy_cache")]
-    run([*PYTHON, "mypy", *options, "-p", "ellipsis_audit", "-p", "bench", "-m", "lint"], tree)
+    options += ["-p", "ellipsis_audit", "-p", "bench", "-p", "rpi4", "-m", "lint"]
+    run([*PYTHON, "mypy", *options], tree)
+
+
+def shellcheck() -> None:
+    run(["shellcheck", "-x", *sources("rpi4/bin/*", "rpi4/scripts/*")], CHECKOUT)
 
 
 def for_each(check: Callable[[Path], None], paths: list[Path]) -> None:
@@ -98,6 +104,7 @@ def main() -> int:
     checks: list[Callable[[], None]] = [
         ruff,
         mypy,
+        shellcheck,
         checkpatch,
         sparse_and_kernel_warnings,
         warnings_and_clang_tidy,

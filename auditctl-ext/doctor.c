@@ -3,6 +3,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "advice.h"
+#include "board.h"
 #include "doctor.h"
 #include "kernel.h"
 #include "tasks.h"
@@ -13,32 +15,11 @@
 #define MANY_DEVIATIONS		5
 #define MANY_PERCENT		5
 
-enum level { NOTE, WARNING };
-
-static unsigned int warnings;
-
-static __printf(2, 3) void say(enum level level, const char *format, ...)
-{
-	va_list args;
-
-	warnings += level == WARNING;
-	fputs(level == WARNING ? "warning: " : "note: ", stdout);
-	va_start(args, format);
-	vprintf(format, args);
-	va_end(args);
-	putchar('\n');
-}
-
 static bool booted_with_audit(void)
 {
-	static char line[8192];
-	bool on = false;
+	const char *value = boot_option("audit");
 
-	read_start("/proc/cmdline", line, sizeof(line) - 1);
-	for (char *word = strtok(line, " \n"); word; word = strtok(NULL, " \n"))
-		if (!strncmp(word, "audit=", strlen("audit=")))
-			on = !strcmp(word, "audit=1") || !strcmp(word, "audit=on");
-	return on;
+	return !strcmp(value, "1") || !strcmp(value, "on");
 }
 
 static void check_audit(void)
@@ -249,14 +230,20 @@ static void check_module(void)
 void doctor(void)
 {
 	const char *obstacle = kernel_obstacle();
+	struct ell_thread_status *threads = NULL;
+	size_t count = 0;
 
 	check_audit();
 	check_rules();
-	if (obstacle)
+	if (obstacle) {
 		say(WARNING, "%s", obstacle);
-	else
+	} else {
 		check_module();
-	if (warnings)
-		die("%u warning%s", warnings, warnings == 1 ? "" : "s");
+		threads = kernel_threads(&count);
+	}
+	check_board(kernel_audit_status().pid, threads, count);
+	free(threads);
+	if (warnings_said())
+		die("%u warning%s", warnings_said(), warnings_said() == 1 ? "" : "s");
 	puts("No problems found");
 }

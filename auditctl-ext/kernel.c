@@ -209,25 +209,36 @@ struct audit_status kernel_audit_status(void)
 	return answer.audit;
 }
 
+struct sockets {
+	bool unread;	/* the one with the given port has something to read */
+	bool listening;	/* one has joined a multicast group */
+};
+
 /* The columns of /proc/net/netlink begin: sk, protocol, port, groups, unread bytes. */
-static bool has_unread(u32 port)
+static struct sockets audit_sockets(u32 port)
 {
 	FILE *file = fopen("/proc/net/netlink", "re");
-	bool unread = false;
+	struct sockets found = { 0 };
 	char line[256];
 
 	while (file && fgets(line, sizeof(line), file)) {
 		char *at = line + strcspn(line, " ");
-		bool audit = strtoul(at, &at, 10) == NETLINK_AUDIT;
+		bool wanted;
 
-		if (audit && strtoul(at, &at, 10) == port) {
-			strtoul(at, &at, 16);
-			unread |= strtoul(at, &at, 10) > 0;
-		}
+		if (strtoul(at, &at, 10) != NETLINK_AUDIT)
+			continue;
+		wanted = strtoul(at, &at, 10) == port;
+		found.listening |= strtoul(at, &at, 16) > 0;
+		found.unread |= wanted && strtoul(at, &at, 10) > 0;
 	}
 	if (file)
 		fclose(file);
-	return unread;
+	return found;
+}
+
+bool kernel_has_listener(void)
+{
+	return audit_sockets(0).listening;
 }
 
 /* auditd throws away whatever it has not read by the time that it is told to stop. */
@@ -238,7 +249,7 @@ void kernel_await_delivery(void)
 
 		usleep(POLL_US);
 		audit = kernel_audit_status();
-		if (!audit.pid || (!audit.backlog && !has_unread(audit.pid)))
+		if (!audit.pid || (!audit.backlog && !audit_sockets(audit.pid).unread))
 			return;
 	}
 }

@@ -22,6 +22,8 @@ bool kernel_audits_task(u32 tid);
 
 /* Audit's own settings, and its rules. */
 struct audit_status kernel_audit_status(void);
+/* Whether a program besides auditd gets a copy of each record. */
+bool kernel_has_listener(void);
 /* Wait, but not for long, until auditd has taken all that is queued for it. */
 void kernel_await_delivery(void);
 void kernel_each_rule(void (*visit)(const struct audit_rule_data *rule, void *data),

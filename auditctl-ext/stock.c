@@ -9,6 +9,7 @@
 /* The path is never searched: this runs with audit's privileges. */
 static const char *const places[] = {
 	"/usr/sbin/auditctl.distrib",	/* where dpkg-divert puts it */
+	"/sbin/auditctl.distrib.usr-is-merged",
 	"/sbin/auditctl.distrib",
 	"/usr/sbin/auditctl",		/* audit 4 */
 	"/sbin/auditctl",		/* audit 3 */

@@ -55,6 +55,26 @@ size_t read_start(const char *path, void *data, size_t size)
 	return size;
 }
 
+char *first_line(const char *path)
+{
+	static char line[8192];
+
+	line[read_start(path, line, sizeof(line) - 1)] = '\0';
+	line[strcspn(line, "\n")] = '\0';
+	return line;
+}
+
+const char *boot_option(const char *name)
+{
+	const char *value = "";
+	size_t len = strlen(name);
+
+	for (char *word = strtok(first_line("/proc/cmdline"), " "); word; word = strtok(NULL, " "))
+		if (!strncmp(word, name, len) && word[len] == '=')
+			value = word + len + 1;
+	return value;
+}
+
 const char *arch_name(u32 arch)
 {
 	int abi = ell_abi_find(arch);

@@ -13,6 +13,10 @@ const char *printable(const char *text);
 /* Return how much was read, which is 0 after any error. */
 size_t read_start(const char *path, void *data, size_t size);
 
+/* These give "" for what is not there, and are valid until the next call of either. */
+char *first_line(const char *path);
+const char *boot_option(const char *name);
+
 const char *arch_name(u32 arch);
 
 #endif

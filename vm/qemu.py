@@ -118,7 +118,7 @@ def run(
         scratch = Path(name)
         (scratch / "script").write_text(script.name)
         command = [*_command(machine, scratch, script.resolve().parent), "-serial", "stdio"]
-        console = _watch(command, timeout, echo, cut_power_at)
+        console = watch(command, timeout, echo, cut_power_at)
         status = (scratch / "status").read_text() if (scratch / "status").exists() else ""
     tail = "\n".join(console.splitlines()[-80:])
     if complaint := KERNEL_COMPLAINT.search(console):
@@ -128,7 +128,8 @@ def run(
     return Outcome(int(status), console)
 
 
-def _watch(command: list[str], timeout: float, echo: bool, cut_power_at: str | None) -> str:
+def watch(command: list[str], timeout: float, echo: bool = False, until: str | None = None) -> str:
+    """Run an emulator, at most until it prints `until`, and return what it printed."""
     lines = []
     with subprocess.Popen(
         command,
@@ -145,7 +146,7 @@ def _watch(command: list[str], timeout: float, echo: bool, cut_power_at: str | N
                 lines.append(line)
                 if echo:
                     print(line, end="", flush=True)
-                if cut_power_at and cut_power_at in line:
+                if until and until in line:
                     break
         finally:
             watchdog.cancel()

@@ -21,10 +21,11 @@ def suite() -> str:
     return platform.freedesktop_os_release().get("VERSION_CODENAME", "stable")
 
 
-def extract(debian_arch: str, root: Path, packages: str) -> None:
+def extract(debian_arch: str, root: Path, packages: str, release: str = "") -> None:
     # Packages are only unpacked: none of their scripts runs, in a chroot or out of one.
     options = ["--mode=chrootless", "--skip=check/chrootless", "--variant=extract", "--format=dir"]
-    run(["mmdebstrap", *options, f"--arch={debian_arch}", f"--include={packages}", suite(), root])
+    options += [f"--arch={debian_arch}", f"--include={packages}"]
+    run(["mmdebstrap", *options, release or suite(), root])
     for pattern in UNUSED:
         for path in root.glob(pattern):
             shutil.rmtree(path)

@@ -7,14 +7,14 @@ from pathlib import Path
 from . import cache, rootfs
 
 
-def unpacked(packages: str, debian_arch: str | None = None) -> Path:
+def unpacked(packages: str, debian_arch: str | None = None, suite: str = "") -> Path:
     """A root with these packages and what they need, by default for this machine."""
     arch = debian_arch or cache.run(["dpkg", "--print-architecture"]).strip()
 
     def unpack(out: Path) -> None:
-        rootfs.extract(arch, out, packages)
+        rootfs.extract(arch, out, packages, suite)
 
-    return cache.product(f"{packages}-{arch}", [rootfs.suite()], unpack)
+    return cache.product(f"{packages}-{arch}", [suite or rootfs.suite()], unpack)
 
 
 def environment(root: Path) -> list[str]:

@@ -1,0 +1,40 @@
+# shellcheck shell=sh
+# What the board's scripts share.
+set -eu
+export PATH=/usr/sbin:/usr/bin:/sbin:/bin LC_ALL=C
+
+die() {
+	printf '%s: %s\n' "${0##*/}" "$*" >&2
+	exit 1
+}
+
+need_root() {
+	[ "$(id -u)" = 0 ] || die "run this as root"
+}
+
+# is_number VALUE LEAST MOST
+is_number() {
+	case $1 in '' | 0?* | *[!0-9]* | ??????????*) return 1 ;; esac
+	[ "$1" -ge "$2" ] && [ "$1" -le "$3" ]
+}
+
+ellipsis_status() {
+	auditctl --ellipsis-status | sed -n "s/^$1 //p"
+}
+
+audit_status() {
+	auditctl -s | sed -n "s/^$1 //p"
+}
+
+# For a command that changes the mode for a while. It sets $mode to the one to go back to.
+need_control() {
+	need_root
+	auditctl --ellipsis-status >/dev/null
+	[ "$(ellipsis_status locked)" = 0 ] || die "audit is locked (-e 2) until the next boot"
+	[ "$(audit_status pid)" != 0 ] || die "auditd is not running"
+	exec 9>/run/ellipsis.lock
+	flock -n 9 || die "a recording or a benchmark is already running"
+	# shellcheck disable=SC2034
+	mode=$(ellipsis_status mode)
+	trap 'exit 130' INT TERM HUP
+}

@@ -1,0 +1,17 @@
+# The last boots' log ends with their shutdown, at which the autopilots were running.
+systemctl disable --now autopilot@stand-in autopilot@stand-in-32
+take_log boots
+
+echo 'write a0=nonsense' >/etc/ellipsis/templates/broken.tpl
+attempt restart systemctl restart ellipsis
+auditctl --ellipsis-list >templates
+sed -i 's/^flush.*/flush = sync/; s/^disk_full_action.*/disk_full_action = HALT/; s/^num_logs.*/num_logs = 2/' \
+	/etc/ellipsis/auditd.conf
+/opt/stand-in 400 &
+sleep 0.5
+chrt -p -f 20 "$(pgrep -x kauditd)"
+attempt doctor auditctl --ellipsis-doctor
+wait
+dpkg-deb --fsys-tarfile ../old/ellipsis-tools*.deb | tar -xO ./etc/ellipsis/auditd.conf >/etc/ellipsis/auditd.conf
+take_log rest
+rm rest.log

@@ -1,0 +1,4 @@
+inventory >inventory
+attempt ours auditctl --ellipsis-status
+auditctl -l >rules
+ps -o args= -C auditd >auditd
