@@ -20,10 +20,11 @@ GUEST_PACKAGES := bc bison ca-certificates cpio flex gcc libc6-dev mmdebstrap pa
 GUEST_PACKAGES_arm64 := device-tree-compiler qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross \
 	gcc-arm-linux-gnueabihf libc6-dev-armhf-cross
 GUEST_PACKAGES_x86_64 := qemu-system-x86 libelf-dev
-TEST_PACKAGES := chromium git graphviz
+TEST_PACKAGES = chromium git graphviz $(SEAL_PACKAGES)
 FUZZ_PACKAGES := clang libclang-rt-dev
 LINT_PACKAGES := clang-tidy perl shellcheck sparse
-RPI4_PACKAGES := kmod libssl-dev lintian
+RPI4_PACKAGES := kmod lintian
+SEAL_PACKAGES := libssl-dev libtss2-dev socat swtpm zlib1g-dev
 CARD_PACKAGES := debootstrap dosfstools e2fsprogs fakeroot fdisk mtools
 
 install = @vm/install-packages $(1)
@@ -83,6 +84,8 @@ test-rpi4: rpi4 $(VENV)/installed-dev
 	$(RUN_PYTHON) -m pytest -n 2 --dist loadscope tests/rpi4
 
 bench: setup $(VENV)/installed-dev
+	$(call install,$(SEAL_PACKAGES))
+	@$(RUN_PYTHON) -m bench.vault
 	@$(RUN_PYTHON) -m bench.kernel
 
 # Figure 7 is the benchmark's. Only the binary can tell which guest it needs.
@@ -97,7 +100,7 @@ fuzz: $(VENV)/installed
 	@$(RUN_PYTHON) tests/fuzz/run.py $(FUZZ_SECONDS)
 
 lint: setup $(VENV)/installed-dev
-	$(call install,$(LINT_PACKAGES))
+	$(call install,$(LINT_PACKAGES) $(SEAL_PACKAGES))
 	@$(RUN_PYTHON) .ci/lint.py
 
 clean:

@@ -16,7 +16,7 @@ from ellipsis_audit.vm.cache import CHECKOUT, BuildError, run, sources
 
 PYTHON = (sys.executable, "-m")
 USER_C = ("core/*.c", "core/python/*.c", "auditlog/**/*.c", "auditctl-ext/*.c")
-USER_C_TOO = ("ardupilot-harness/workloads/*.c", "tests/**/*.c", "bench/**/*.c")
+USER_C_TOO = ("ardupilot-harness/workloads/*.c", "tests/**/*.c", "bench/**/*.c", "vault/seal/*.c")
 MODULES = (modules.ELLIPSIS, modules.NAVIO2)
 STOCK_OBJECTS, NEW_OBJECT = ("kernel/audit.o", "kernel/auditsc.o"), "kernel/audit_reducer.o"
 

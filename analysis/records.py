@@ -16,7 +16,10 @@ _ARGUMENT = re.compile(rb' a(\d{1,7})(?:\[(\d{1,5})\])?=("[^"]*"|[0-9A-F]+)')
 _ARGUMENT_COUNT = re.compile(rb" argc=(\d{1,7})")
 _WHO = (b"ppid", b"pid", b"auid", b"uid", b"comm", b"exe")
 _FIELD = re.compile(rb'(?<![\w-])(p?pid|a?uid|comm|exe|name|path)=("[^"\n]*"|[^\s\x1d\']+)')
-_REFUSAL = re.compile(_START + rb"(?:AVC|AVC_PATH|APPARMOR\w*|UNKNOWN\[150\d\]) ([^\n]*)")
+_RULING = re.compile(
+    _START + rb"(?:AVC|AVC_PATH|APPARMOR\w*|UNKNOWN\[150\d\]|KERNEL_OTHER \S+ op=ellipsis-intent)"
+    rb" ([^\n]*)"
+)
 _BODIES = {
     kind: re.compile(_START + kind + rb" \S+ ?([^\n\x1d]*)")
     for kind in (b"EXECVE", b"FD_PAIR", b"MMAP", b"OPENAT2", b"SOCKETCALL")
@@ -83,8 +86,8 @@ def task(text: bytes) -> bytes:
 
 
 def judged_path(text: bytes) -> bytes | None:
-    """What a security module ruled on."""
-    for body in _REFUSAL.findall(b"\n" + text):
+    """What a security module ruled on, or the barrier held a call for."""
+    for body in _RULING.findall(b"\n" + text):
         found = _first_values(body)
         if name := found.get(b"path") or found.get(b"name"):
             return decode(name)

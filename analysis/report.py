@@ -6,7 +6,7 @@ import json
 from collections.abc import Sequence
 from importlib.metadata import version
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 from markupsafe import Markup
@@ -149,7 +149,17 @@ def _findings(verdicts: Sequence[Verdict]) -> list[dict[str, Any]]:
     return told
 
 
-def write(database: Database, verdicts: Sequence[Verdict], command: str) -> str:
+class Seal(NamedTuple):
+    """The verdict on a sealed log."""
+
+    intact: bool
+    headline: str
+    details: Sequence[str]
+
+
+def write(
+    database: Database, verdicts: Sequence[Verdict], command: str, seal: Seal | None = None
+) -> str:
     findings = [finding for verdict in verdicts for finding in verdict.findings]
     suspects, boots = (
         sorted({f[name] for f in findings if type(f.get(name)) is int and abs(f[name]) < 1 << 62})
@@ -169,6 +179,7 @@ def write(database: Database, verdicts: Sequence[Verdict], command: str) -> str:
     environment.filters["n"] = "{:,}".format
     return environment.from_string((_PAGE / "report.html").read_text("utf-8")).render(
         verdicts=_findings(verdicts),
+        seal=seal,
         caveats=checks.caveats(database),
         summary=database.summary,
         inputs=database.rows("SELECT * FROM inputs"),

@@ -90,6 +90,7 @@ class Summary:
     lines: int
     records: int
     blank_lines: int
+    seal_lines: int
     unparsed_lines: int
     events: int
     syscall_events: int
@@ -226,6 +227,7 @@ class Counts:
             lines=source.lines,
             records=log.record_count,
             blank_lines=source.blank_lines,
+            seal_lines=source.seal_lines,
             unparsed_lines=log.unparsed_lines,
             events=self._events,
             syscall_events=self._syscalls,

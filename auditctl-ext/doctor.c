@@ -215,6 +215,10 @@ static void check_module(void)
 
 	if (status.shadow)
 		say(WARNING, "shadow is on, so every event costs as much as under stock audit");
+	if (status.barrier == ELL_BARRIER_OPEN)
+		say(WARNING, "the barrier is open, because no vault is answering: see 'ellipsis-seal status'");
+	if (status.barrier_misses)
+		say(NOTE, "%llu critical calls went on before a vault had them", status.barrier_misses);
 	if (status.unbound_events)
 		say(WARNING, "%llu events found no room to bind their thread: at most %d are bound at once",
 		    status.unbound_events, ELL_MAX_THREADS);

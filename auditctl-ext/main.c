@@ -6,6 +6,7 @@
 
 #include <strings.h>
 
+#include "barrier.h"
 #include "doctor.h"
 #include "kernel.h"
 #include "load.h"
@@ -71,6 +72,12 @@ static u32 read_max_age(const char *text)
 	return read_number("max-age, in ms,", text, ELL_MIN_AGE_MS, ELL_MAX_AGE_MS);
 }
 
+static u32 read_barrier_timeout(const char *text)
+{
+	return read_number("the barrier's timeout, in ms,", text, ELL_MIN_BARRIER_MS,
+			   ELL_MAX_BARRIER_MS);
+}
+
 static void help(void);
 
 /* An option acts without a value, acts on its value, or reads and sets it. */
@@ -78,6 +85,7 @@ static const struct option {
 	const char *name, *value, *help;
 	void (*act)(void);
 	void (*act_on)(const char *value);
+	void (*check)(const char *value);	/* before any option acts */
 	u32 (*read)(const char *value);
 	enum ell_command command;
 } options[] = {
@@ -91,6 +99,10 @@ static const struct option {
 	  .read = read_shadow, .command = ELL_SET_SHADOW },
 	{ "max-age", "MS", "hold no event for longer",
 	  .read = read_max_age, .command = ELL_SET_MAX_AGE },
+	{ "barrier", "CALL,...", "make these wait for a vault: also default, or off",
+	  .act_on = barrier_set, .check = barrier_check },
+	{ "barrier-timeout", "MS", "let such a call go on after so long",
+	  .read = read_barrier_timeout, .command = ELL_SET_BARRIER_TIMEOUT },
 	{ "flush", NULL, "log all that is held, and wait for auditd to take it", .act = flush },
 	{ "doctor", NULL, "explain what is unbound, deviates, stalls or loses", .act = doctor },
 	{ "help", NULL, "show this", .act = help },
@@ -99,7 +111,7 @@ static const struct option {
 static void help(void)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(options); i++)
-		printf(PREFIX "%-8s %-9s %s\n", options[i].name,
+		printf(PREFIX "%-15s %-9s %s\n", options[i].name,
 		       options[i].value ? options[i].value : "", options[i].help);
 }
 
@@ -145,6 +157,8 @@ static void run_options(char **argv, bool for_real)
 			option->read(value);
 		else if (for_real)
 			option->act_on(value);
+		else if (option->check)
+			option->check(value);
 	}
 }
 

@@ -9,7 +9,7 @@ def scan(
 
 # Returns how many lines there are, how many are blank, how many are auditd's and name no node, and
 # the index, start and end of each that is not in auditd's form but may be in another.
-def survey(block: bytes, /) -> tuple[int, int, int, list[tuple[int, int, int]]]: ...
+def survey(block: bytes, /) -> tuple[int, int, int, int, list[tuple[int, int, int]]]: ...
 
 # Of an event's text: its working directory, the first and the last name that its PATH records give,
 # each with its device and inode, and how many names there are. All are as written, or empty.

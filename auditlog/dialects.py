@@ -114,7 +114,7 @@ class Translator:
     """For one file, whose first line is line `first` of all the files together."""
 
     def __init__(self, first: int, written: float) -> None:
-        self.lines = self.blank = 0
+        self.lines = self.blank = self.seals = 0
         self.assumptions: dict[str, int] = {}
         """Each with the line of the file on which it was first made."""
         self._first = first
@@ -124,7 +124,7 @@ class Translator:
 
     def translate(self, block: bytes) -> bytes:
         """`block` is whole lines."""
-        lines, blank, nodeless, foreign = _scan.survey(block)
+        lines, blank, seals, nodeless, foreign = _scan.survey(block)
         self._mixed = self._mixed or nodeless > 0
         parts, done, at = [], 0, 0
         if foreign:
@@ -155,6 +155,7 @@ class Translator:
             done = end
         self.lines += lines
         self.blank += blank
+        self.seals += seals
         return b"".join([*parts, block[done:]]) if parts else block
 
     def _read(self, line: bytes) -> list[_Record]:

@@ -74,7 +74,7 @@ class Source:
         self.names = _oldest_first([file for path in paths for file in _expand(path)])
         self.size = 0
         """Bytes of text read so far."""
-        self.lines = self.blank_lines = 0
+        self.lines = self.blank_lines = self.seal_lines = 0
         """Known once all is read."""
         self.assumptions: dict[tuple[Path, int, str], None] = {}
         """What had to be assumed of the times, by file and line."""
@@ -97,6 +97,8 @@ class Source:
         stats = [path.stat() for path in self._paths]
         done, total, line, size, blank = 0, sum(stat.st_size for stat in stats), 1, 0, 0
 
+        seals = 0
+
         def counted(blocks: Iterator[bytes]) -> Iterator[bytes]:
             nonlocal size
             for block in blocks:
@@ -116,8 +118,15 @@ class Source:
             done += stats[index].st_size
             line += translator.lines
             blank += translator.blank
+            seals += translator.seals
             self.assumptions |= {(name, n, a): None for a, n in translator.assumptions.items()}
-        self.lines, self.blank_lines = line - 1, blank
+        self.lines, self.blank_lines, self.seal_lines = line - 1, blank, seals
+
+    def contents(self) -> Iterator[tuple[Path, Iterator[bytes]]]:
+        """Each file's text as it stands, only unpacked."""
+        for name, path in zip(self.names, self._paths, strict=True):
+            with open_input(path) as file:
+                yield name, read_blocks(file, name)
 
     def skips(self) -> list[int]:
         """The lines before which a rotated file is missing."""

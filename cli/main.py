@@ -7,7 +7,7 @@ import sys
 import typer
 
 from ..core.errors import InputError
-from . import harness, logs, questions, summary, templates
+from . import harness, logs, questions, summary, templates, vault, verify
 from .terminal import complain
 
 app = typer.Typer(
@@ -29,9 +29,11 @@ for command in (
     questions.check,
     questions.graph,
     questions.report,
+    verify.verify,
     harness.harness,
 ):
     app.command()(command)
+app.add_typer(vault.app, name="vault")
 
 
 def main() -> None:

@@ -19,6 +19,7 @@ from ..auditlog.strings import harmless
 from ..core.errors import InputError
 from .options import Json, Logs, Output, Since, Templates, Until, reading, suffix
 from .terminal import complain, writing
+from .verify import Keys, verdict_on
 
 if TYPE_CHECKING:
     from ..analysis.checks import Verdict
@@ -187,6 +188,7 @@ def report(
     templates: Templates = None,
     autopilot: Autopilot = None,
     settings: Settings = None,
+    keys: Keys = None,
 ) -> None:
     """Write one HTML file: findings, a timeline, the graph and what was not expected."""
     from ..analysis import checks, report
@@ -197,6 +199,11 @@ def report(
         _database(logs, templates, output, settings, autopilot) as database,
     ):
         verdicts = checks.check(database, chosen)
-        write(report.write(database, verdicts, shlex.join(["ellipsis", *sys.argv[1:]])).encode())
+        seal = verdict_on(database.log.source, keys)
+        shown = None
+        if seal:
+            shown = report.Seal(seal.intact, seal.headline, [*map(str, seal.problems), *seal.notes])
+        command = shlex.join(["ellipsis", *sys.argv[1:]])
+        write(report.write(database, verdicts, command, shown).encode())
     count = sum(verdict.count for verdict in verdicts)
     complain("report", [f"wrote {output}, with {count:,} finding{'s' * (count != 1)}"])

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from ..analysis.summary import Summary, summarise
 from .options import Json, Logs, Templates, reading
 from .terminal import print_table
+from .verify import Keys, print_verdict, verdict_on
 
 _SHOWN = 30
 
@@ -88,11 +89,17 @@ def _print(found: Summary) -> None:
     )
 
 
-def summary(logs: Logs, as_json: Json = False, templates: Templates = None) -> None:
+def summary(
+    logs: Logs, as_json: Json = False, templates: Templates = None, keys: Keys = None
+) -> None:
     """Tell what is in a log, and what is missing from it."""
     with reading(logs, templates, of_losses=False) as log:
         found = summarise(log)
+    verdict = verdict_on(log.source, keys)
     if as_json:
-        print(json.dumps(asdict(found), indent=2))
-    else:
-        _print(found)
+        print(json.dumps(asdict(found) | {"seal": verdict and asdict(verdict)}, indent=2))
+        return
+    _print(found)
+    if verdict:
+        print("\nseal: ", end="")
+        print_verdict(verdict)

@@ -5,6 +5,7 @@
 _Static_assert(ELL_REASONS <= ELL_REASON_SLOTS, "too many reasons");
 _Static_assert(sizeof(struct ell_request) == 8, "ABI");
 _Static_assert(offsetof(struct ell_status, departed_lost) == 32, "ABI");
+_Static_assert(offsetof(struct ell_status, barrier_misses) == 56, "ABI");
 _Static_assert(offsetof(struct ell_template_status, exe) == 88, "ABI");
 _Static_assert(offsetof(struct ell_thread_status, last_deviation) == 368, "ABI");
 

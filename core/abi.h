@@ -31,6 +31,9 @@ enum ell_command {
 	ELL_SET_MAX_AGE,	/* value, in milliseconds */
 	ELL_FLUSH,
 	ELL_GET_TASK,		/* value: a thread id */
+	ELL_SET_BARRIER,	/* a struct ell_critical, or nothing for no barrier */
+	ELL_SET_BARRIER_TIMEOUT, /* value, in milliseconds */
+	ELL_ACKNOWLEDGE,	/* value: a ticket that is in a vault, or 0; no reply */
 };
 
 enum ell_mode {
@@ -40,6 +43,12 @@ enum ell_mode {
 	ELL_HP,
 	ELL_EXACT,
 	ELL_MODES
+};
+
+enum ell_barrier_state {
+	ELL_BARRIER_OFF,
+	ELL_BARRIER_OPEN,	/* no vault is answering, so nothing waits */
+	ELL_BARRIER_ARMED,
 };
 
 /* Why an iteration was logged in full. */
@@ -79,6 +88,11 @@ struct ell_reply {
 	__u32 size;
 };
 
+/* For aarch64, arm and x86_64, a bit for each syscall that waits at the barrier. */
+struct ell_critical {
+	__u8 calls[3][64];
+};
+
 struct ell_status {
 	__u32 mode;
 	__u32 shadow;
@@ -88,6 +102,10 @@ struct ell_status {
 	__u32 threads;
 	__u64 unbound_events;	/* had a template, but no room or memory to bind */
 	__u64 departed_lost;	/* events lost by threads that are gone */
+	__u32 barrier;		/* enum ell_barrier_state */
+	__u32 barrier_timeout_ms;
+	__u64 barrier_waits;
+	__u64 barrier_misses;	/* calls that went on without an acknowledgement */
 };
 
 struct ell_template_status {

@@ -39,6 +39,9 @@
 #define ELL_MIN_AGE_MS		10
 #define ELL_DEFAULT_AGE_MS	500
 #define ELL_MAX_AGE_MS		60000
+#define ELL_MIN_BARRIER_MS	10
+#define ELL_DEFAULT_BARRIER_MS	500
+#define ELL_MAX_BARRIER_MS	10000
 
 /* The log explains itself again after this long, or this much. */
 #define ELL_REPEAT_S		10

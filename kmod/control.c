@@ -6,6 +6,7 @@
 #include <linux/audit.h>
 #include <linux/pid.h>
 
+#include "barrier.h"
 #include "control.h"
 #include "log.h"
 #include "settings.h"
@@ -36,6 +37,7 @@ static void get_status(struct ell_reply *reply, bool locked)
 	status->templates = ell_library_count();
 	status->unbound_events = atomic64_read(&ell_unbound_events);
 	status->departed_lost = ell_departed_lost;
+	ell_barrier_report(status);
 	list_for_each_entry(thread, &ell_threads, link) {
 		if (thread->retired)
 			status->departed_lost += thread->reducer->tally.lost;
@@ -170,6 +172,10 @@ static int change(const struct ell_request *request, size_t len)
 		return set_shadow(request->value);
 	case ELL_SET_MAX_AGE:
 		return set_max_age(request->value);
+	case ELL_SET_BARRIER:
+		return ell_barrier_set(data, len);
+	case ELL_SET_BARRIER_TIMEOUT:
+		return ell_barrier_set_timeout(request->value);
 	default:
 		return -EPROTO;
 	}
@@ -197,6 +203,8 @@ static int handle(const struct ell_request *request, size_t len,
 	case ELL_FLUSH:
 		ell_worker_flush();
 		return 0;
+	case ELL_ACKNOWLEDGE:
+		return ell_barrier_acknowledge(request->value);
 	}
 
 	err = locked ? -EPERM : change(request, len);
@@ -227,5 +235,8 @@ int ell_control_request(const void *data, size_t len, void *out, bool locked)
 	ell_log_lock();
 	err = handle(request, len - sizeof(*request), reply, locked);
 	ell_log_unlock();
-	return err ?: sizeof(*reply) + reply->count * reply->size;
+	/* Audit starts a thread to send each reply. */
+	if (err || request->command == ELL_ACKNOWLEDGE)
+		return err;
+	return sizeof(*reply) + reply->count * reply->size;
 }

@@ -11,6 +11,7 @@
 #include <linux/timekeeping.h>
 #include <linux/uaccess.h>
 
+#include "barrier.h"
 #include "hook.h"
 #include "settings.h"
 #include "thread.h"
@@ -121,6 +122,8 @@ void ell_hook_entry(struct audit_reducer_task *state,
 	count_loss(state);
 	task->flags = 0;
 	task->seq = 0;
+	if (!task->thread && READ_ONCE(ell_barrier_armed))
+		state->gated = ell_barrier_stops(call);
 	if (mode == ELL_OFF) {
 		task->mono = 0;
 		task->boundary = 0;

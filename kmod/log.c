@@ -51,25 +51,43 @@ u32 ell_log_state(void)
 	});
 }
 
-void ell_log_change(bool done, const char *format, ...)
+static int log_deed(enum ell_record_type type, const char *ending, const char *format,
+		    va_list *args)
 {
 	struct ell_text text = ell_text_begin(ell_log.text, sizeof(ell_log.text));
-	struct va_format change;
 	u32 serial = 0;
-	va_list args;
-	int len;
+	int len, err;
 
-	va_start(args, format);
-	change = (struct va_format){ format, &args };
-	ell_text_format(&text, "%pV", &change);
-	va_end(args);
+	ell_text_format(&text, "%pV", &(struct va_format){ format, args });
 	len = audit_reducer_render(audit_log_task_info, text.data + text.len, ELL_TASK_SIZE);
 	if (len > 0)
 		text.len += len;
 	else
 		ell_text_format(&text, " pid=%d", task_tgid_nr(current));
-	ell_text_format(&text, " res=%d", done);
+	ell_text_add(&text, ending);
 
-	if (!write_record(&ell_log, ell_log.now, &serial, ELL_CONFIG_CHANGE, text.data))
+	err = write_record(&ell_log, ell_log.now, &serial, type, text.data);
+	if (!err)
 		write_record(&ell_log, ell_log.now, &serial, ELL_EOE, "");
+	return err;
+}
+
+void ell_log_change(bool done, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	log_deed(ELL_CONFIG_CHANGE, done ? " res=1" : " res=0", format, &args);
+	va_end(args);
+}
+
+int ell_log_event(const char *format, ...)
+{
+	va_list args;
+	int err;
+
+	va_start(args, format);
+	err = log_deed(ELL_KERNEL_OTHER, "", format, &args);
+	va_end(args);
+	return err;
 }

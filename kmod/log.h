@@ -16,5 +16,7 @@ u32 ell_log_state(void);
 
 /* A CONFIG_CHANGE record, which names the current task. */
 __printf(2, 3) void ell_log_change(bool done, const char *format, ...);
+/* A KERNEL_OTHER record that does so too. Return 0, or a negative errno if it is lost. */
+__printf(1, 2) int ell_log_event(const char *format, ...);
 
 #endif

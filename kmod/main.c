@@ -4,6 +4,7 @@
 #include <linux/module.h>
 #include <linux/reboot.h>
 
+#include "barrier.h"
 #include "control.h"
 #include "hook.h"
 #include "log.h"
@@ -20,6 +21,7 @@ DEFINE_MUTEX(ell_mutex);
 static const struct audit_reducer_ops ops = {
 	.owner = THIS_MODULE,
 	.entry = ell_hook_entry,
+	.gate = ell_barrier_wait,
 	.exit = ell_hook_exit,
 	.free = ell_hook_free,
 	.control = ell_control_request,
@@ -78,6 +80,9 @@ static void __exit ell_exit(void)
 	struct ell_thread *thread;
 
 	unregister_reboot_notifier(&reboot_notifier);
+	ell_log_lock();
+	ell_barrier_stop();
+	ell_log_unlock();
 	audit_reducer_unregister();
 	ell_worker_stop();
 

@@ -6,6 +6,7 @@
  * - While the backlog is full, events wait in their rings. A ring past half is
  *   urgent, and gets the last of the reserve. When it is full too, its thread
  *   takes the stock path, and counts what it loses there.
+ * - While the barrier is armed the tick is short, so a deviation is soon found.
  * - Settings, identities, counters and the templates in use are logged again
  *   every ELL_REPEAT_S, and after every ELL_REPEAT_BYTES of anyone's records.
  */
@@ -16,12 +17,14 @@
 #include <linux/moduleparam.h>
 #include <uapi/linux/sched/types.h>
 
+#include "barrier.h"
 #include "log.h"
 #include "settings.h"
 #include "thread.h"
 #include "worker.h"
 
 #define BACKLOG_TICK	(5 * NSEC_PER_MSEC)
+#define BARRIER_TICK	(3 * NSEC_PER_MSEC)
 
 static unsigned int priority = 1;
 module_param(priority, uint, 0444);
@@ -105,13 +108,18 @@ static bool repeat_is_due(void)
 	       ktime_get_ns() - repeated_at >= ELL_REPEAT_S * NSEC_PER_SEC;
 }
 
-void ell_worker_flush(void)
+void ell_worker_write_held(void)
 {
 	struct ell_thread *thread;
 
 	ell_worker_serve(true);
 	list_for_each_entry(thread, &ell_threads, link)
 		ell_reducer_flush(thread->reducer);
+}
+
+void ell_worker_flush(void)
+{
+	ell_worker_write_held();
 	repeat();
 }
 
@@ -120,6 +128,8 @@ static ktime_t work(void)
 {
 	u64 tick = ell_tick_ns(ell_settings.max_age_ms);
 
+	if (ell_barrier_check())
+		tick = min_t(u64, tick, BARRIER_TICK);
 	if (!ell_worker_serve(false))
 		return min_t(u64, tick, BACKLOG_TICK);
 	if (repeat_is_due() && audit_reducer_has_room(false))

@@ -8,7 +8,7 @@ from pathlib import Path
 from ellipsis_audit.cli.terminal import fail
 from ellipsis_audit.vm.cache import CHECKOUT, BuildError, announced, run
 
-from . import kernel, tools
+from . import kernel, seal, tools
 
 FOLDER = CHECKOUT / "build/rpi4"
 VERSION = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["version"]
@@ -24,7 +24,7 @@ def main() -> None:
     options = parser.parse_args()
     shutil.rmtree(FOLDER, ignore_errors=True)
     FOLDER.mkdir(parents=True)
-    packages = [tools.build(VERSION, FOLDER)]
+    packages = [tools.build(VERSION, FOLDER), seal.build(VERSION, FOLDER)]
     if not options.no_kernel:
         packages += kernel.packages(VERSION, FOLDER)
     with announced("running lintian"):

@@ -67,11 +67,6 @@ class Package:
         text = (HERE / "scripts" / name).read_text()
         self._scripts[Path(name).suffix[1:]] = text.replace("@RELEASE@", release)
 
-    def explain(self, tag: str, reason: str) -> None:
-        """Tell lintian why one of its findings is meant."""
-        with self.place(f"usr/share/lintian/overrides/{self.name}").open("a") as file:
-            file.write(f"# {reason}\n{self.name}: {tag}\n")
-
     def _document(self) -> None:
         folder = f"usr/share/doc/{self.name}"
         date = formatdate((CHECKOUT / "pyproject.toml").stat().st_mtime).replace("-0000", "+0000")

@@ -81,7 +81,7 @@ def packages(version: str, folder: Path) -> list[Path]:
     def package(kind: str, description: str, **relations: str) -> Package:
         return Package(f"{kind}-{name}", version, description, "kernel", relations, _HOLDERS)
 
-    built = []
+    built, git_files = [], shutil.ignore_patterns(".git*")
     with package("linux-image", _IMAGE, Depends="kmod", Recommends="ellipsis-tools") as image:
         links = shutil.ignore_patterns("build", "source")
         shutil.copytree(linux.folder / installed, image.place(installed), ignore=links)
@@ -92,7 +92,7 @@ def packages(version: str, folder: Path) -> list[Path]:
 
     with package("linux-headers", _HEADERS, Depends=libc(), Recommends="gcc, make") as headers:
         place = headers.place(f"usr/src/linux-headers-{name}")
-        shutil.copytree(linux.folder / "board-headers", place, symlinks=True)
+        shutil.copytree(linux.folder / "board-headers", place, symlinks=True, ignore=git_files)
         headers.place(f"{installed}/build").symlink_to(f"../../../src/{place.name}")
         for path in place.glob("scripts/**/*"):
             if path.is_file() and path.read_bytes().startswith(b"\x7fELF"):

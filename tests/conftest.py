@@ -21,8 +21,16 @@ def pytest_configure(config):
 
 
 def pytest_ignore_collect(collection_path, config):
-    """Only the debug kernel can fail allocations. The stand-in's figures take it half an hour."""
+    """Only the debug kernel can fail allocations. The stand-in's figures take it half an hour.
+
+    Only the usual guest has a network, and can keep up with a vault on the host.
+    """
     unfit = {"default": "test_allocations.py", "debug": "test_stand_in.py"}
+    if collection_path.name == "test_vault.py" and collection_path.parent.name == "guest":
+        return (config.getoption("arch"), config.getoption("flavour")) != (
+            "arm64",
+            "default",
+        ) or None
     return collection_path.name == unfit[config.getoption("flavour")] or None
 
 

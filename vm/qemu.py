@@ -18,6 +18,7 @@ from .targets import ARM64, DEFAULT, Architecture, Flavour
 KERNEL_COMPLAINT = re.compile(
     r"^\[ *[\d.]+\] (WARNING:|BUG:|UBSAN:|Oops|Kernel panic|unreferenced obj)", re.M
 )
+FORWARDED = "10.0.2.100"
 
 
 class LostVMError(Exception):
@@ -36,6 +37,8 @@ class Machine:
     """Under icount, each one more halves the CPU's speed."""
     packages: tuple[tuple[str, str], ...] = ()
     """More of Debian for the guest: pairs of an architecture and its packages."""
+    forward: int | None = None
+    """The one port of the host's loopback that the guest can reach, at FORWARDED."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,9 @@ def _command(machine: Machine, scratch: Path, shared: Path) -> list[str]:
 
     accelerator = ["-accel", "tcg", "-cpu", arch.emulated_cpu]
     if machine.icount:
-        accelerator += ["-icount", f"shift={machine.icount_shift},sleep=off"]
+        # A guest that waits for the host must not skip its idle time.
+        sleep = "on" if machine.forward else "off"
+        accelerator += ["-icount", f"shift={machine.icount_shift},sleep={sleep}"]
     elif _kvm_works(linux):
         accelerator = ["-accel", "kvm", "-cpu", "host"]
 
@@ -94,6 +99,10 @@ def _command(machine: Machine, scratch: Path, shared: Path) -> list[str]:
         path = str(folder).replace(",", ",,")
         command += ["-fsdev", f"local,id={tag},path={path},security_model=none"]
         command += ["-device", f"{arch.share_device},fsdev={tag},mount_tag={tag}"]
+    if port := machine.forward:
+        relay = f"tcp:{FORWARDED}:{port}-cmd:socat - TCP:127.0.0.1:{port},,nodelay"
+        command += ["-netdev", f"user,id=net,restrict=on,ipv6=off,guestfwd={relay}"]
+        command += ["-device", "virtio-net-device,netdev=net"]
     if machine.icount and machine.flavour.instructions_per_ns > 1 and arch.timer_hz:
         # icount goes no faster than one a nanosecond, so the guest's clock is slowed instead.
         tree, claimed = scratch / "dtb", arch.timer_hz * machine.flavour.instructions_per_ns

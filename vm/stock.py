@@ -14,7 +14,7 @@ def unpacked(packages: str, debian_arch: str | None = None, suite: str = "") -> 
     def unpack(out: Path) -> None:
         rootfs.extract(arch, out, packages, suite)
 
-    return cache.product(f"{packages}-{arch}", [suite or rootfs.suite()], unpack)
+    return cache.product(f"{packages.replace(',', '+')}-{arch}", [suite or rootfs.suite()], unpack)
 
 
 def environment(root: Path) -> list[str]:

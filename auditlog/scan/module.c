@@ -58,7 +58,7 @@ static bool add_line(struct scan *scan, struct span line, int64_t number, bool w
 	struct entry *entry;
 
 	line = trimmed(line);
-	if (is_decoration(line))
+	if (is_decoration(line) || is_seal(line))
 		return true;
 
 	if (scan->count == scan->room) {

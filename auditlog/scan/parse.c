@@ -89,6 +89,12 @@ bool is_decoration(struct span line)
 	return !length(line) || is(line, "----") || eat(&line, "time->");
 }
 
+/* A signed line of a sealed log, which is no event. */
+bool is_seal(struct span line)
+{
+	return eat(&line, "type=UNKNOWN[1290] ") && memmem(line.at, length(line), " ellipsis=\"", 11);
+}
+
 /* A user's message and auditd's enrichment can hold anything, so they are never looked into. */
 static bool has_second_header(struct span body)
 {

@@ -66,6 +66,7 @@ struct syscall_text {
 
 struct span trimmed(struct span line);
 bool is_decoration(struct span line);
+bool is_seal(struct span line);
 bool is_native(struct span line);
 bool parse_record(struct record *record);
 bool parse_syscall(struct span body, struct event *event, struct syscall_text *text);

@@ -11,7 +11,7 @@ static bool may_matter(struct span line)
 
 PyObject *survey(PyObject *Py_UNUSED(self), PyObject *args)
 {
-	Py_ssize_t size, lines = 0, blank = 0, nodeless = 0;
+	Py_ssize_t size, lines = 0, blank = 0, seals = 0, nodeless = 0;
 	PyObject *foreign;
 	char *block;
 
@@ -25,6 +25,8 @@ PyObject *survey(PyObject *Py_UNUSED(self), PyObject *args)
 
 		if (is_decoration(line))
 			blank++;
+		else if (is_seal(line))
+			seals++;
 		else if (is_native(line))
 			nodeless += *line.at == 't';
 		else if (may_matter(line) &&
@@ -33,5 +35,5 @@ PyObject *survey(PyObject *Py_UNUSED(self), PyObject *args)
 			Py_CLEAR(foreign);
 		at = end + 1;
 	}
-	return Py_BuildValue("(nnnN)", lines, blank, nodeless, foreign);
+	return Py_BuildValue("(nnnnN)", lines, blank, seals, nodeless, foreign);
 }

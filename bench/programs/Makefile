@@ -2,5 +2,7 @@
 
 COMMON := ../../ardupilot-harness/workloads/common.c
 
-$(O)/loop: loop.c $(COMMON)
+all: $(O)/loop $(O)/cpu-time
+
+$(O)/%: %.c $(COMMON)
 	$(CC) -D_GNU_SOURCE -O2 -Wall -Wextra -pthread $(CFLAGS) $(LDFLAGS) -o $@ $^

@@ -1,5 +1,6 @@
 """An operator's whole story on an emulated board: install, try, record, keep, upgrade and purge."""
 
+import json
 import re
 import shutil
 from types import SimpleNamespace
@@ -132,9 +133,10 @@ class Story:
     def test_shutdown_leaves_nothing_held(self, story):
         """The 32-bit autopilot outlives auditd, and its events may be held for a minute."""
         query = """
-            SELECT epoch(max(time) FILTER (type = 'DAEMON_END')
-                - max(time) FILTER (reconstructed AND comm = 'ap-rcin' AND exe = '/opt/stand-in-32'))
-            AS lag FROM events GROUP BY boot HAVING bool_or(reconstructed) AND bool_or(type = 'DAEMON_END')
+            SELECT epoch(max(time) FILTER (type = 'DAEMON_END') - max(time) FILTER (
+                reconstructed AND comm = 'ap-rcin' AND exe = '/opt/stand-in-32'
+            )) AS lag
+            FROM events GROUP BY boot HAVING bool_or(reconstructed) AND bool_or(type = 'DAEMON_END')
         """
         lags = cli.ellipsis(
             "query", story.broken / "boots.log", query, "--format", "csv"
@@ -177,6 +179,15 @@ class Story:
             "/etc/ellipsis/ellipsis.conf",
         ]
         assert all(reduced > 0.9 * n for n, reduced in main_loops(story.upgrade / "upgraded.log"))
+
+    def test_the_sealed_log_of_all_those_boots_verifies(self, story):
+        assert "sealer running" in said(story.upgrade, "sealer")[1]
+        key = story.install / "board.pub"
+        found = json.loads(
+            cli.ellipsis("verify", story.upgrade / "sealed", "--key", key, "--json").out
+        )
+        assert found["starts"] >= 7
+        assert found["records"] > 50_000
 
     def test_purging_puts_all_back(self, story):
         assert "default: the board's own" in said(story.upgrade, "without-kernel")[1]

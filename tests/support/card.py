@@ -1,4 +1,4 @@
-"""An SD card with Debian and systemd on it, and a stand-in for the Pi's firmware to boot it with."""
+"""An SD card with Debian and systemd on it, and a stand-in for the Pi's firmware."""
 
 import shutil
 
@@ -66,7 +66,8 @@ class Card:
         (folder / "table").write_text(f"label: dos\nlabel-id: 0xe111b515\n{table}")
         run(["sh", "-c", "sfdisk -q card.img <table"], cwd=folder)
         for start, end, _ in layout[::2]:
-            run(["mkfs.vfat", f"--offset={start // 512}", self.image, str((end - start) // 1024)])
+            options = ["-F16", "-s16", f"--offset={start // 512}"]
+            run(["mkfs.vfat", *options, self.image, str((end - start) // 1024)])
         copy = [f"if={_debian(suite)}", f"of={self.image}", "bs=1M", f"seek={ROOT // MB}"]
         run(["dd", *copy, "conv=notrunc,sparse"])
         for name, content in boot_files.items():

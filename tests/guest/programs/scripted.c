@@ -133,6 +133,23 @@ static void run_threads(long count)
 		pthread_join(threads[i], NULL);
 }
 
+static void *change_mode(void *unused)
+{
+	set_priority(0);
+	fchmod(3, 0666);
+	return unused;
+}
+
+/* In a thread that is not real-time. */
+static void change_mode_aside(void)
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, change_mode, NULL))
+		errx(1, "cannot start a thread");
+	pthread_join(thread, NULL);
+}
+
 static void ignore(int signal)
 {
 	(void)signal;
@@ -175,6 +192,10 @@ static void act(const char *name, long a, long b)
 		close((int)a);
 	else if (!strcmp(name, "open"))
 		open("/tmp/other", O_RDWR | O_CREAT, 0666);
+	else if (!strcmp(name, "chmod"))
+		fchmod(3, 0666);
+	else if (!strcmp(name, "aside"))
+		change_mode_aside();
 	else if (!strcmp(name, "stat"))
 		fstatat(AT_FDCWD, "/tmp", &status, 0);
 	else if (!strcmp(name, "send"))

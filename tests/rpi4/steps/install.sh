@@ -32,5 +32,6 @@ md5sum -c sums
 test ! -e /boot/firmware/ellipsis
 attempt first-try ellipsis-boot try --yes
 attempt second-try ellipsis-boot try --yes
+ellipsis-seal init >board.pub
 attempt stock-status auditctl -s
 attempt stock-version auditctl -v

@@ -28,6 +28,11 @@ fly 400
 take_log upgraded
 
 auditctl -D
+attempt sealer ellipsis-seal status
+systemctl stop auditd
+cp -r /var/log/ellipsis sealed
+systemctl start auditd
+auditctl -D
 dpkg --purge $(dpkg-query -W -f '${Package}\n' '*ellipsis*' | grep -v '^ellipsis-tools$' | sort -u) 2>&1
 attempt without-kernel ellipsis-boot status
 rm /etc/ellipsis/templates/*.tpl

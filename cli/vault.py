@@ -1,0 +1,204 @@
+"""The vault commands. Their libraries load only when one is run."""
+
+import json
+import logging
+import sys
+import tempfile
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..auditlog.log import Log
+from ..auditlog.source import Source
+from ..core.errors import InputError
+from ..vault.frames import PORT
+from .options import Json, Output, Since, Until, suffix
+from .terminal import complain, print_lines, print_table, writing
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from ..vault.client import Vault
+
+app = typer.Typer(
+    help="Store sealed logs off the board.", no_args_is_help=True, rich_markup_mode=None
+)
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The vault's folder.")]
+Name = Annotated[str, typer.Argument(metavar="NAME")]
+Port = Annotated[int, typer.Option(min=0, max=65535)]
+Admin = Annotated[Path, typer.Argument(metavar="CREDENTIAL", help="An administrator's.")]
+Board = Annotated[str, typer.Argument(metavar="BOARD")]
+
+
+def _seconds(time: str | None) -> float | None:
+    from ..analysis.filters import nanoseconds
+
+    return None if time is None else nanoseconds(time) / 1e9
+
+
+def _open(credential: Path) -> "Vault":
+    from ..vault.client import Vault
+
+    return Vault(credential)
+
+
+@app.command()
+def init(folder: Folder) -> None:
+    """Make a vault, with its own certificate authority."""
+    from ..vault.authority import Authority
+
+    Authority.create(folder)
+    complain("vault", [f"made {folder}. 'ellipsis verify' needs a copy of {folder / 'vault.pub'}"])
+
+
+@app.command()
+def enrol(
+    folder: Folder,
+    name: Name,
+    host: Annotated[str, typer.Option(help="The vault's address, as the holder reaches it.")],
+    port: Port = PORT,
+    admin: Annotated[bool, typer.Option("--admin", help="For an administrator.")] = False,
+    output: Annotated[Path | None, typer.Option("-o", "--output", metavar="OUT")] = None,
+) -> None:
+    """Print a board's credential, for 'ellipsis-seal enrol' on the board. It holds a secret."""
+    from ..vault import durable
+    from ..vault.authority import Authority, Holder, Role
+
+    if output and (output.exists() or not output.parent.is_dir()):
+        raise InputError("it exists already, or its folder does not", output)
+    credential = Authority(folder).issue(
+        Holder(name, Role.ADMIN if admin else Role.BOARD), host, port
+    )
+    if output:
+        durable.replace(output, credential)
+    else:
+        sys.stdout.buffer.write(credential)
+
+
+@app.command()
+def revoke(folder: Folder, name: Name) -> None:
+    """Refuse a board's or an administrator's credential from now on. What is stored stays."""
+    from ..vault.authority import Authority
+
+    Authority(folder).revoke(name)
+
+
+@app.command()
+def serve(
+    folder: Folder,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Port = PORT,
+    limit: Annotated[int | None, typer.Option(metavar="MB", min=1, help="For all boards.")] = None,
+    board_limit: Annotated[int | None, typer.Option(metavar="MB", min=1, help="For each.")] = None,
+    silence: Annotated[
+        float, typer.Option(metavar="SECONDS", min=0.1, help="Then a quiet board is flagged.")
+    ] = 5,
+) -> None:
+    """Receive from boards and answer administrators, until it is signalled."""
+    from ..vault.authority import Authority
+    from ..vault.server import Server, Settings
+
+    logging.basicConfig(format="%(asctime)s %(message)s", level=logging.INFO)
+    logging.getLogger("asyncio").setLevel(logging.ERROR)
+    settings = Settings(
+        host, port, limit and limit << 20, board_limit and board_limit << 20, silence
+    )
+    server = Server(Authority(folder), settings)
+    try:
+        server.run(lambda port: print(f"listening on {host} port {port}", flush=True))
+    except OSError as error:
+        raise InputError(f"cannot listen on {host} port {port}: {error.strerror}") from None
+
+
+@app.command("list")
+def list_boards(credential: Admin, as_json: Json = False) -> None:
+    """Show each board's state, size and alarms."""
+    boards = _open(credential).boards()
+    if as_json:
+        print(json.dumps(boards, indent=2))
+        return
+    rows = []
+    for board in boards:
+        heard = board["heard"] and f"{datetime.fromtimestamp(board['heard'], UTC):%F %T}"
+        counts = (board[name] for name in ("blocks", "bytes", "alarm_count"))
+        rows.append((board["board"], board["state"], heard, *counts))
+    print_table(["board", "state", "last heard (UTC)", "blocks", "bytes", "alarms"], rows, left=3)
+    for board in boards:
+        for alarm in board["alarms"]:
+            print_lines(f"{board['board']}: {alarm}")
+
+
+@app.command()
+def get(
+    credential: Admin, board: Board, output: Output = None, since: Since = None, until: Until = None
+) -> None:
+    """Retrieve a board's sealed log, or the segments around a time, in a form that verifies."""
+    size = 0
+    with writing(output) as write:
+
+        def count(text: bytes) -> None:
+            nonlocal size
+            size += len(text)
+            write(text)
+
+        _open(credential).get(board, count, _seconds(since), _seconds(until))
+        if not size:
+            raise InputError(f"the vault has nothing of {board}{' then' if since or until else ''}")
+
+
+@app.command()
+def search(
+    credential: Admin,
+    boards: Annotated[list[str] | None, typer.Option("--board", help="By default, all.")] = None,
+    process: Annotated[list[str] | None, typer.Option(metavar="PID|EXE")] = None,
+    syscall: Annotated[list[str] | None, typer.Option(metavar="NAME,...")] = None,
+    since: Since = None,
+    until: Until = None,
+    output: Output = None,
+) -> None:
+    """Retrieve events, as JSON Lines or to OUT.csv. Each has its board as its node."""
+    import pyarrow as pa
+
+    from ..analysis import formats, reconstruct
+    from ..analysis.filters import Filter
+    from ..analysis.table import SCHEMA
+    from ..vault import verify
+
+    calls = [name for names in syscall or () for name in names.split(",") if name]
+    where = Filter(process=process or (), syscall=calls, since=since, until=until)
+    vault = _open(credential)
+
+    def tables_of(board: str, copy: Path) -> Iterator["pa.Table"]:
+        with copy.open("wb") as file:
+            vault.get(board, file.write, _seconds(since), _seconds(until))
+        verdict = verify.verify(Source([copy]), verify.Keys())
+        if verdict and not verdict.intact:
+            complain("warning", [f"{board}: {verdict.headline}"])
+        for table in reconstruct.tables(Log([copy]), where) if verdict else ():
+            for name in ("node", "file"):
+                column = pa.repeat(board, len(table)).cast(SCHEMA.field(name).type)
+                table = table.set_column(SCHEMA.get_field_index(name), SCHEMA.field(name), column)
+            yield table
+
+    with tempfile.TemporaryDirectory(prefix="ellipsis-") as folder, writing(output) as write:
+        names = boards or [board["board"] for board in vault.boards()]
+        tables = (table for name in names for table in tables_of(name, Path(folder, "vault")))
+        if suffix(output) == "csv":
+            formats.write_csv((batch for t in tables for batch in t.to_batches()), SCHEMA, write)
+        else:
+            formats.write_jsonl(tables, write)
+
+
+@app.command()
+def trim(
+    credential: Admin,
+    board: Board,
+    before: Annotated[str, typer.Option(metavar="TIME", help="By the vault's own clock.")],
+) -> None:
+    """Delete the segments that were received before a time, and leave signed markers."""
+    done = _open(credential).trim(board, _seconds(before) or 0.0)
+    print("Trimmed {segments:,} segments, and freed {bytes:,} bytes.".format(**done))

@@ -1,0 +1,68 @@
+"""The verify command, and the verdict that summary and report show."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..auditlog.source import Source
+from ..core.errors import InputError
+from .options import Json, Logs
+from .terminal import print_lines
+
+if TYPE_CHECKING:
+    from ..vault.verify import Verdict
+
+_KEY = typer.Option(
+    "--key", metavar="FILE", help="The board's board.pub, and vault.pub for a vault's copy."
+)
+Keys = Annotated[list[Path] | None, _KEY]
+
+
+def verdict_on(source: Source, keys: Sequence[Path] | None) -> "Verdict | None":
+    """Of a log that has been read, if it is a sealed one."""
+    if not source.seal_lines and not keys:
+        return None
+    return _verify(source, keys or ())
+
+
+def _verify(source: Source, keys: Sequence[Path], witnesses: Sequence[Path] = ()) -> "Verdict":
+    from ..vault import verify as verifying
+
+    verdict = verifying.verify(source, verifying.read_keys(keys), witnesses)
+    if not verdict:
+        raise InputError("this is not a sealed log: it has no seals", source.names[0])
+    return verdict
+
+
+def print_verdict(verdict: "Verdict") -> None:
+    lines = [verdict.headline, *(f"  {text}" for text in (*verdict.problems, *verdict.notes))]
+    if verdict.problem_count > len(verdict.problems):
+        lines.append(f"  There are {verdict.problem_count:,} breaks in all.")
+    for line in lines:
+        print_lines(line.replace("\n", "\\n"))
+
+
+def verify(
+    logs: Logs,
+    keys: Annotated[list[Path], _KEY],
+    heads: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--head",
+            metavar="FILE",
+            help="An earlier copy of head.log, or a vault's copy of the log.",
+        ),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Exit 0 if a sealed log is intact, 1 if it was tampered with, and 2 on bad input."""
+    verdict = _verify(Source(logs), keys, heads or ())
+    if as_json:
+        print(json.dumps(asdict(verdict), indent=2))
+    else:
+        print_verdict(verdict)
+    raise typer.Exit(not verdict.intact)

@@ -1,0 +1,305 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A critical call writes out all that is held, logs its intent with a ticket,
+ * and waits. The courier, which is the auditd plugin that talks to the vaults,
+ * acknowledges the ticket when a vault has that very record.
+ *
+ * - Each acknowledgement, with a ticket or without, arms the barrier for LEASE.
+ * - A timeout opens it, since mending the link may take an exec. Only the ticket
+ *   that timed out, or a pause of LEASE, arms it again.
+ * - Tickets are logged in order, so one that is skipped was lost on the way.
+ * - Whoever could keep the acknowledgement from coming never waits: the courier,
+ *   its parent and its children. Nor does any thread of a real-time process, as
+ *   it may hold a lock that the control loop needs.
+ */
+
+#include <linux/completion.h>
+#include <linux/delay.h>
+#include <linux/sched/rt.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "../core/syscalls.h"
+#include "barrier.h"
+#include "log.h"
+#include "settings.h"
+#include "worker.h"
+
+#define LEASE		(3 * HZ)
+#define NAME_SIZE	1024
+
+static_assert(sizeof(struct ell_critical) * BITS_PER_BYTE == ELL_ABIS * ELL_SYSCALLS);
+
+struct waiter {
+	struct list_head link;
+	struct completion done;
+	u32 ticket;
+	const char *failure;
+};
+
+bool ell_barrier_armed __read_mostly;
+/* Written under ell_mutex. A hook that sees half of a change only errs for that call. */
+static struct ell_critical critical __read_mostly;
+
+/* Under ell_mutex */
+static bool enabled, stopped;
+static u32 timeout_ms = ELL_DEFAULT_BARRIER_MS;
+static struct pid *courier;
+static unsigned long heard_at, tripped_at;
+static u32 last_ticket, tripped_by;
+static u64 waits, misses;
+static LIST_HEAD(waiters);	/* in order of ticket */
+
+bool ell_barrier_stops(const struct audit_call *call)
+{
+	int abi = ell_abi_find(call->arch);
+	u32 nr = call->major;
+
+	return abi >= 0 && nr < ELL_SYSCALLS &&
+	       READ_ONCE(critical.calls[abi][nr / 8]) & BIT(nr % 8);
+}
+
+static void release(struct waiter *waiter, const char *failure)
+{
+	waiter->failure = failure;
+	list_del_init(&waiter->link);
+	complete(&waiter->done);
+}
+
+static void open_barrier(const char *reason)
+{
+	struct waiter *waiter, *next;
+
+	if (!ell_barrier_armed)
+		return;
+	WRITE_ONCE(ell_barrier_armed, false);
+	ell_log_event("op=ellipsis-barrier state=\"open\" reason=\"%s\"", reason);
+	list_for_each_entry_safe(waiter, next, &waiters, link)
+		release(waiter, "opened");
+}
+
+static bool courier_lives(void)
+{
+	struct task_struct *task;
+
+	guard(rcu)();
+	task = pid_task(courier, PIDTYPE_TGID);
+	return task && !(task->flags & PF_EXITING);
+}
+
+bool ell_barrier_check(void)
+{
+	if (ell_barrier_armed && !courier_lives())
+		open_barrier("courier");
+	else if (time_after(jiffies, heard_at + LEASE))
+		open_barrier("silence");
+	return ell_barrier_armed;
+}
+
+static bool is_real_time(struct task_struct *process)
+{
+	struct task_struct *thread;
+
+	for_each_thread(process, thread)
+		if (rt_or_dl_task_policy(thread))
+			return true;
+	return false;
+}
+
+static bool in_real_time_process(void)
+{
+	guard(rcu)();
+	/* The parent of a vfork waits for its child's exec. */
+	return rt_or_dl_task_policy(current) || is_real_time(current) ||
+	       (current->vfork_done && is_real_time(rcu_dereference(current->real_parent)));
+}
+
+static bool serves_courier(void)
+{
+	struct task_struct *task;
+
+	guard(rcu)();
+	task = pid_task(courier, PIDTYPE_TGID);
+	return task && (same_thread_group(current, task) ||
+			same_thread_group(current, rcu_dereference(task->real_parent)) ||
+			same_thread_group(task, rcu_dereference(current->real_parent)));
+}
+
+/* Which argument names a file or a module, or -1. */
+static int name_argument(const char *call)
+{
+	static const char *const first[] = {
+		"execve", "chmod", "chown", "chown32", "lchown", "lchown32", "setxattr",
+		"lsetxattr", "delete_module",
+	};
+	static const char *const second[] = { "execveat", "fchmodat", "fchmodat2", "fchownat" };
+
+	if (match_string(first, ARRAY_SIZE(first), call) >= 0)
+		return 0;
+	return match_string(second, ARRAY_SIZE(second), call) >= 0 ? 1 : -1;
+}
+
+struct intent {
+	char name[NAME_SIZE];
+	char fields[2 * NAME_SIZE + 256];
+};
+
+/* It can fault, so it runs before the lock is taken. */
+static void describe(struct intent *intent, const struct audit_call *call)
+{
+	const char *called = ell_syscall_name(ell_abi_find(call->arch), call->major) ?: "?";
+	struct ell_text text = ell_text_begin(intent->fields, sizeof(intent->fields));
+	int argument = name_argument(called);
+
+	ell_text_format(&text, "call=\"%s\" arch=%x syscall=%d a0=%lx a1=%lx a2=%lx a3=%lx",
+			called, call->arch, call->major, call->argv[0], call->argv[1],
+			call->argv[2], call->argv[3]);
+	if (argument >= 0 &&
+	    strncpy_from_user(intent->name, (const char __user *)call->argv[argument],
+			      NAME_SIZE - 1) > 0) {
+		ell_text_add(&text, " name=");
+		ell_text_untrusted(&text, intent->name);
+	}
+}
+
+/* Return false if the call need not wait. */
+static bool enqueue(struct waiter *waiter, const struct intent *intent)
+{
+	if (!ell_barrier_check() || serves_courier())
+		return false;
+
+	waits++;
+	waiter->ticket = ++last_ticket ?: ++last_ticket;
+	list_add_tail(&waiter->link, &waiters);
+	if (!audit_reducer_has_room(false)) {
+		release(waiter, "backlog");
+		return true;
+	}
+	ell_worker_write_held();
+	if (ell_log_event("op=ellipsis-intent ticket=\"%u\" %s", waiter->ticket,
+			  intent ? intent->fields : "call=\"?\""))
+		release(waiter, "lost");
+	return true;
+}
+
+static void settle(struct waiter *waiter)
+{
+	bool late = !list_empty(&waiter->link);
+
+	if (late)
+		release(waiter, "timeout");
+	if (waiter->failure) {
+		misses++;
+		ell_log_event("op=ellipsis-barrier ticket=\"%u\" missed=\"%s\"", waiter->ticket,
+			      waiter->failure);
+	}
+	if (late) {
+		tripped_by = waiter->ticket;
+		tripped_at = jiffies;
+		open_barrier("timeout");
+	}
+}
+
+void ell_barrier_wait(const struct audit_call *call)
+{
+	unsigned long deadline = jiffies + msecs_to_jiffies(READ_ONCE(timeout_ms));
+	struct waiter waiter = { .done = COMPLETION_INITIALIZER_ONSTACK(waiter.done) };
+	struct intent *intent;
+	bool queued;
+
+	if (in_real_time_process())
+		return;
+	intent = kzalloc(sizeof(*intent), GFP_KERNEL);
+	if (intent)
+		describe(intent, call);
+	while (!audit_reducer_has_room(false) && time_before(jiffies, deadline))
+		fsleep(USEC_PER_MSEC);
+
+	ell_log_lock();
+	queued = enqueue(&waiter, intent);
+	ell_log_unlock();
+	kfree(intent);
+	if (!queued)
+		return;
+
+	/* Not killable: a task that is killed here would still make its call. */
+	wait_for_completion_timeout(&waiter.done, max_t(long, deadline - jiffies, 1));
+	ell_log_lock();
+	settle(&waiter);
+	ell_log_unlock();
+}
+
+int ell_barrier_acknowledge(u32 ticket)
+{
+	struct waiter *waiter, *next;
+
+	if (!enabled)
+		return -ENOENT;
+	if (courier != task_tgid(current)) {
+		if (courier_lives())
+			return -EBUSY;
+		open_barrier("courier");
+		put_pid(courier);
+		courier = get_pid(task_tgid(current));
+	}
+
+	heard_at = jiffies;
+	list_for_each_entry_safe(waiter, next, &waiters, link)
+		if (ticket && (s32)(waiter->ticket - ticket) <= 0)
+			release(waiter, waiter->ticket == ticket ? NULL : "lost");
+
+	if (ticket == tripped_by || time_after(jiffies, tripped_at + LEASE))
+		tripped_by = 0;
+	if (!ell_barrier_armed && !tripped_by) {
+		ell_log_event("op=ellipsis-barrier state=\"armed\"");
+		WRITE_ONCE(ell_barrier_armed, true);
+		ell_worker_wake();
+	}
+	return 0;
+}
+
+int ell_barrier_set(const void *data, size_t len)
+{
+	char digits[2 * sizeof(critical) + 1] = "";
+
+	if (stopped)
+		return -ESHUTDOWN;
+	if (len && len != sizeof(critical))
+		return -EBADMSG;
+	bin2hex(digits, data, len);
+	ell_log_change(true, "op=ellipsis-set barrier=\"%s\"", len ? digits : "off");
+	enabled = len;
+	if (enabled)
+		memcpy(&critical, data, len);
+	else
+		open_barrier("off");
+	return 0;
+}
+
+int ell_barrier_set_timeout(u32 ms)
+{
+	if (ms < ELL_MIN_BARRIER_MS || ms > ELL_MAX_BARRIER_MS)
+		return -ERANGE;
+	ell_log_change(true, "op=ellipsis-set barrier_timeout=\"%u\" old=\"%u\"", ms, timeout_ms);
+	WRITE_ONCE(timeout_ms, ms);
+	return 0;
+}
+
+void ell_barrier_report(struct ell_status *status)
+{
+	if (enabled)
+		status->barrier = ell_barrier_check() ? ELL_BARRIER_ARMED : ELL_BARRIER_OPEN;
+	status->barrier_timeout_ms = timeout_ms;
+	status->barrier_waits = waits;
+	status->barrier_misses = misses;
+}
+
+void ell_barrier_stop(void)
+{
+	open_barrier("off");
+	enabled = false;
+	stopped = true;
+	put_pid(courier);
+	courier = NULL;
+}

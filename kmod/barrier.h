@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Makes a critical call wait until its intent, and all before it, is off the board. */
+#ifndef ELLIPSIS_KMOD_BARRIER_H
+#define ELLIPSIS_KMOD_BARRIER_H
+
+#include <linux/audit_reducer.h>
+
+#include "../core/abi.h"
+
+/* Written under ell_mutex. */
+extern bool ell_barrier_armed;
+
+/* From the hooks, for a thread that is not bound. Only the second sleeps. */
+bool ell_barrier_stops(const struct audit_call *call);
+void ell_barrier_wait(const struct audit_call *call);
+
+/* Under ell_mutex. */
+int ell_barrier_set(const void *data, size_t len);
+int ell_barrier_set_timeout(u32 ms);
+int ell_barrier_acknowledge(u32 ticket);
+void ell_barrier_report(struct ell_status *status);
+/* Open the barrier if its courier has died or fallen silent. Return whether it is armed. */
+bool ell_barrier_check(void);
+/* Let every waiter go, for good: unregistering waits for the hooks. */
+void ell_barrier_stop(void);
+
+#endif

@@ -1,0 +1,1 @@
+"""Sealed logs: verifying them, and storing them off the board."""

@@ -1,0 +1,46 @@
+"""What crosses a vault's connections. docs/sealed-format.md describes it."""
+
+import struct
+from typing import NamedTuple
+
+VERSION = 1
+PORT = 7443
+MAX_FRAME = 1 << 20
+"""Of a payload, and of what one unpacks to."""
+HEADER = struct.Struct(">Ic")
+_POSITION = struct.Struct(">IQ")
+
+HELLO, DATA, ACKNOWLEDGE, ERROR = b"H", b"D", b"A", b"E"
+REQUEST, PART, RESULT = b"Q", b"P", b"R"
+
+
+class RefusedError(Exception):
+    """The peer is told why, and the connection ends."""
+
+
+class Position(NamedTuple):
+    segment: int
+    offset: int
+
+    def pack(self) -> bytes:
+        return _POSITION.pack(*self)
+
+    def __str__(self) -> str:
+        return f"byte {self.offset:,} of segment {self.segment}"
+
+
+def positioned(payload: bytes) -> tuple[Position, bytes]:
+    if len(payload) < _POSITION.size:
+        raise RefusedError("the frame is too short")
+    return Position(*_POSITION.unpack_from(payload)), payload[_POSITION.size :]
+
+
+def frame(kind: bytes, payload: bytes) -> bytes:
+    return HEADER.pack(len(payload), kind) + payload
+
+
+def payload_size(header: bytes) -> tuple[bytes, int]:
+    size, kind = HEADER.unpack(header)
+    if size > MAX_FRAME:
+        raise RefusedError(f"a frame has at most {MAX_FRAME:,} bytes, not {size:,}")
+    return kind, size

@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: GPL-2.0
+
+O ?= ../../build
+CFLAGS ?= -O2
+LDLIBS := -lssl -lcrypto -l:libz.so.1 -ltss2-esys -ltss2-tctildr -ltss2-rc
+
+$(O)/ellipsis-seal: $(wildcard *.[ch]) ../../core/abi.h
+	mkdir -p $(O)
+	$(CC) -D_GNU_SOURCE -Wall -Wextra -pthread $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ \
+		$(wildcard *.c) $(LIBRARIES) $(LDLIBS)

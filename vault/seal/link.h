@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A thread for each vault sends it what is durable in the log, from wherever the
+ * vault says that it has got to. So a vault never has a block that we could lose.
+ */
+#ifndef ELLIPSIS_SEAL_LINK_H
+#define ELLIPSIS_SEAL_LINK_H
+
+#include "state.h"
+
+/* If @trace is a descriptor, each acknowledgement is written to it. */
+void links_start(struct position end, int trace);
+void links_publish(struct position end);
+/* Every vault has all of the segments before this one. */
+u64 links_delivered(void);
+/* Wait, but not for long, until each vault that is connected has everything. */
+void links_drain(void);
+void links_print_status(void);
+
+#endif

@@ -1,0 +1,260 @@
+"""Serves a vault: boards append to their own shelves, and administrators read and trim."""
+
+import asyncio
+import json
+import logging
+import math
+import signal
+import time
+import zlib
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from . import frames, lines
+from .authority import Authority, Holder, Role
+from .chain import MAX_BLOCK
+from .frames import Position, RefusedError
+from .shelf import Shelf
+from .store import Store
+
+MAX_CONNECTIONS_EACH = 4
+_HANDSHAKE, _DISK_THREADS = 10, 32
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Settings:
+    host: str = "127.0.0.1"
+    port: int = frames.PORT
+    limit: int | None = None
+    board_limit: int | None = None
+    silence: float = 5
+    """Seconds after which a board that has not said that it stops is flagged."""
+    stall: float = 30
+    """Seconds that a frame may take, either way."""
+
+
+@dataclass
+class _Peer:
+    reader: asyncio.StreamReader
+    writer: asyncio.StreamWriter
+    stall: float
+
+    async def receive(self, *kinds: bytes) -> bytes:
+        async with asyncio.timeout(self.stall):
+            kind, size = frames.payload_size(await self.reader.readexactly(frames.HEADER.size))
+            if kind not in kinds:
+                raise RefusedError("this credential may not send that frame here")
+            return await self.reader.readexactly(size)
+
+    async def send(self, kind: bytes, payload: bytes) -> None:
+        self.writer.write(frames.frame(kind, payload))
+        async with asyncio.timeout(self.stall):
+            await self.writer.drain()
+
+
+class _Intake:
+    """Gathers one connection's frames into whole blocks."""
+
+    def __init__(self, shelf: Shelf) -> None:
+        self._shelf, self._unpacker = shelf, zlib.decompressobj()
+        self._at, self._pending = shelf.end, b""
+
+    def take(self, payload: bytes) -> None:
+        at, packed = frames.positioned(payload)
+        try:
+            text = self._unpacker.decompress(packed, frames.MAX_FRAME)
+        except zlib.error:
+            raise RefusedError("the frame cannot be unpacked") from None
+        if self._unpacker.unconsumed_tail or self._unpacker.eof:
+            raise RefusedError(f"a frame unpacks to at most {frames.MAX_FRAME:,} bytes")
+        if at.segment > self._at.segment and not at.offset:
+            self._at, self._pending = at, b""
+        if at != Position(self._at.segment, self._at.offset + len(self._pending)):
+            raise RefusedError(f"the vault has up to {self._shelf.end}, and this is at {at}")
+
+        text = self._pending + text
+        self._pending = lines.split(text)[1]
+        if len(self._pending) > MAX_BLOCK:
+            raise RefusedError(f"a block has at most {MAX_BLOCK:,} bytes")
+        if whole := text[: len(text) - len(self._pending)]:
+            self._shelf.append(self._at, whole)
+            self._at = Position(self._at.segment, self._at.offset + len(whole))
+
+
+def _seconds(request: dict[str, Any], name: str) -> float | None:
+    value = request.get(name)
+    if value is not None and not (type(value) is float and math.isfinite(value)):
+        raise RefusedError(f"{name} is no time")
+    return value
+
+
+class Server:
+    def __init__(self, authority: Authority, settings: Settings) -> None:
+        self._authority, self._settings = authority, settings
+        self._store = Store(authority, settings.limit, settings.board_limit)
+        self._streaming: dict[str, _Peer] = {}
+        self._connections: Counter[Holder] = Counter()
+        self._silent: set[str] = set()
+        self._heard = {shelf.name: time.monotonic() for shelf in self._store.shelves()}
+
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        peer = _Peer(reader, writer, self._settings.stall)
+        certificate = writer.get_extra_info("ssl_object").getpeercert(True)
+        who = writer.get_extra_info("peername")[0]
+
+        def authenticate() -> Holder:
+            if holder := self._authority.holder(certificate):
+                return holder
+            raise RefusedError("this certificate is revoked")
+
+        try:
+            try:
+                holder = authenticate()
+                who = holder.name
+                await self._converse(peer, holder, authenticate)
+            except RefusedError as error:
+                _log.warning("%s: refused: %s", who, error)
+                await peer.send(frames.ERROR, str(error).encode())
+                # A close with data unread would reset the connection, and lose the reason.
+                async with asyncio.timeout(1):
+                    while await reader.read(frames.MAX_FRAME):
+                        pass
+        except TimeoutError:
+            _log.info("%s: stalled, and cut off", who)
+        except (OSError, EOFError) as error:
+            _log.debug("%s: gone: %s", who, error)
+        except asyncio.CancelledError:
+            pass
+        finally:
+            writer.transport.abort()
+
+    async def _converse(self, peer: _Peer, holder: Holder, check: Callable[[], Holder]) -> None:
+        if self._connections[holder] >= MAX_CONNECTIONS_EACH:
+            raise RefusedError(f"a credential has at most {MAX_CONNECTIONS_EACH} connections")
+        self._connections[holder] += 1
+        try:
+            if holder.role == Role.BOARD:
+                await self._stream(peer, holder.name, check)
+            else:
+                await self._administer(peer, holder.name)
+        finally:
+            self._connections[holder] -= 1
+            if self._streaming.get(holder.name) is peer:
+                del self._streaming[holder.name]
+
+    async def _stream(self, peer: _Peer, name: str, check: Callable[[], Holder]) -> None:
+        has, version = frames.positioned(await peer.receive(frames.HELLO))
+        if version[:1] != bytes([frames.VERSION]):
+            raise RefusedError("the vault is older than this sealer")
+        # After a lost link, the board knows that the old connection is dead before we do.
+        if earlier := self._streaming.get(name):
+            earlier.writer.transport.abort()
+        self._streaming[name] = peer
+        shelf = await asyncio.to_thread(self._store.shelf, name)
+        if has < shelf.end:
+            shelf.alarm(f"rolled back: the board has less than it has sent, which was {shelf.end}")
+            raise RefusedError(
+                "the vault has more than this board: it was rolled back, or has a new key"
+            )
+
+        intake = _Intake(shelf)
+        while True:
+            await peer.send(frames.ACKNOWLEDGE, shelf.end.pack())
+            payload = await peer.receive(frames.DATA)
+            check()
+            self._heard[name] = time.monotonic()
+            await asyncio.to_thread(intake.take, payload)
+            if name in self._silent:
+                self._silent.remove(name)
+                shelf.alarm("is heard again")
+
+    def _describe(self) -> list[dict[str, Any]]:
+        holders = self._authority.holders()
+        enrolled = {holder.name for holder in holders if holder.role == Role.BOARD}
+        for name in enrolled:
+            self._store.shelf(name)
+
+        def state(shelf: Shelf) -> str:
+            conditions = {
+                "revoked": shelf.name not in enrolled,
+                "silent": shelf.name in self._silent,
+                "streaming": shelf.name in self._streaming,
+                "stopped": shelf.has_stopped,
+            }
+            return next((name for name, holds in conditions.items() if holds), "waiting")
+
+        shelves = sorted(self._store.shelves(), key=lambda shelf: shelf.name)
+        return [shelf.describe() | {"state": state(shelf)} for shelf in shelves]
+
+    async def _administer(self, peer: _Peer, admin: str) -> None:
+        try:
+            request = dict(json.loads(await peer.receive(frames.REQUEST)))
+        except (ValueError, TypeError, RecursionError):
+            raise RefusedError("the request is not a JSON object") from None
+        action, result = request.get("action"), {}
+        shelf = next((s for s in self._store.shelves() if s.name == request.get("board")), None)
+        if action == "list":
+            for board in await asyncio.to_thread(self._describe):
+                await peer.send(frames.PART, json.dumps(board).encode())
+        elif action not in ("get", "trim"):
+            raise RefusedError("the vault is older than this request")
+        elif not shelf:
+            raise RefusedError("the vault has no such board")
+        elif action == "get":
+            parts = shelf.export(_seconds(request, "since"), _seconds(request, "until"))
+            while (text := await asyncio.to_thread(next, parts, None)) is not None:
+                for at in range(0, len(text), frames.MAX_FRAME):
+                    await peer.send(frames.PART, text[at : at + frames.MAX_FRAME])
+        else:
+            count, freed = await asyncio.to_thread(
+                shelf.trim, _seconds(request, "before") or 0, admin
+            )
+            _log.info("%s: %s trimmed %d segments", shelf.name, admin, count)
+            result = {"segments": count, "bytes": freed}
+        await peer.send(frames.RESULT, json.dumps(result).encode())
+        await peer.receive()
+
+    async def _watch(self) -> None:
+        silence = self._settings.silence
+        while True:
+            await asyncio.sleep(silence / 5)
+            for shelf in self._store.shelves():
+                quiet = time.monotonic() - self._heard.get(shelf.name, math.inf) > silence
+                if (
+                    quiet
+                    and shelf.end.offset
+                    and not shelf.has_stopped
+                    and shelf.name not in self._silent
+                ):
+                    self._silent.add(shelf.name)
+                    shelf.alarm("has fallen silent, without saying that it stops")
+
+    async def _run(self, ready: Callable[[int], object]) -> None:
+        loop, settings = asyncio.get_running_loop(), self._settings
+        loop.set_default_executor(ThreadPoolExecutor(_DISK_THREADS))
+        context = self._authority.server_context()
+        server = await asyncio.start_server(
+            self._serve,
+            settings.host,
+            settings.port,
+            ssl=context,
+            ssl_handshake_timeout=min(_HANDSHAKE, settings.stall),
+            backlog=1024,
+        )
+        watch = asyncio.create_task(self._watch())
+        for number in (signal.SIGINT, signal.SIGTERM):
+            loop.add_signal_handler(number, watch.cancel)
+        ready(server.sockets[0].getsockname()[1])
+        with suppress(asyncio.CancelledError):
+            await watch
+        server.close()
+
+    def run(self, ready: Callable[[int], object]) -> None:
+        """Until it is signalled. `ready` is told the port."""
+        signal.signal(signal.SIGPIPE, signal.SIG_IGN)
+        asyncio.run(self._run(ready))

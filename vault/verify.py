@@ -1,0 +1,318 @@
+"""Judges a whole sealed log, by public keys alone."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..auditlog import files
+from ..auditlog.source import Source
+from ..auditlog.strings import readable
+from ..core.errors import InputError
+from .chain import MAX_BLOCK, Chain, Kind, Place
+from .lines import MAX_LINE, PREFIX, VERSION, Line, MalformedError, digest, split
+
+MAX_LISTED, MAX_WITNESSES = 100, 1000
+_BOM = b"\xef\xbb\xbf"
+_LINE_ENDS = re.compile(rb"[\r\n]*\n")
+
+
+@dataclass(frozen=True)
+class Problem:
+    kind: Kind
+    block: int
+    cause: str
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: block {self.block}: {self.kind}: {self.cause}"
+
+
+@dataclass
+class Verdict:
+    intact: bool = False
+    key_checked: bool = False
+    """If not, the log only agrees with itself: anyone could have made it."""
+    board: str | None = None
+    """The fingerprint of its public key."""
+    blocks: int = 0
+    records: int = 0
+    starts: int = 0
+    unsealed_lines: int = 0
+    """At the end, where a power cut leaves them."""
+    recovered_lines: int = 0
+    """Such a tail, sealed at the next start."""
+    dropped_records: int = 0
+    problem_count: int = 0
+    problems: list[Problem] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def headline(self) -> str:
+        if not self.intact:
+            kinds = ", ".join(dict.fromkeys(problem.kind for problem in self.problems))
+            return f"TAMPERED ({kinds}), first at block {self.problems[0].block}"
+        whose = "the board's key" if self.key_checked else "a key that was not checked"
+        return f"intact: {self.records:,} records in {self.blocks:,} blocks, under {whose}"
+
+
+@dataclass
+class Keys:
+    board: Line | None = None
+    vaults: set[str] = field(default_factory=set)
+
+    def add(self, line: Line) -> None:
+        if not line.is_signed_by(line["by"]):
+            raise MalformedError("its signature is wrong")
+        if line.number("version") > VERSION:
+            raise MalformedError("it was written by a later version of Ellipsis")
+        if line.kind == "vault":
+            self.vaults.add(line["by"])
+        elif line.kind != "segment" or line.number("segment"):
+            raise MalformedError("it is some other line of a sealed log")
+        elif self.board and self.board.text != line.text:
+            raise MalformedError("another board's was given too")
+        else:
+            self.board = line
+
+
+def read_keys(paths: Sequence[Path]) -> Keys:
+    keys = Keys()
+    for path in paths:
+        lines = files.read_whole(path, 16 * MAX_LINE).removeprefix(_BOM).splitlines() or [b"?"]
+        for number, text in enumerate(lines, 1):
+            try:
+                if text.strip():
+                    keys.add(Line(text.strip() + b"\n"))
+            except MalformedError as error:
+                raise InputError(
+                    f"this is no board.pub or vault.pub: {error}", path, number
+                ) from None
+    if paths and not keys.board:
+        raise InputError("the board's key, board.pub, must be among those given", paths[0])
+    return keys
+
+
+def _canonical(text: bytes) -> bytes:
+    """The sealer writes no blank line and no CR at a line's end, so a copy may have them."""
+    if b"\r\n" in text or b"\n\n" in text or text.startswith(b"\n"):
+        return _LINE_ENDS.sub(b"\n", text).lstrip(b"\n")
+    return text
+
+
+class _Verifier:
+    def __init__(self, keys: Keys) -> None:
+        self.verdict = Verdict(key_checked=bool(keys.board))
+        self._keys = keys
+        self._chain = Chain(self._broken, keys.board)
+        self._file, self._line = "", 0
+        self._witnesses: list[Line] = []
+        self._waiting: dict[int, list[Line]] = {}
+        self._kept_from = 0
+        self._sealed_bytes = 0
+        self._tail: tuple[str, int, int] | None = None
+        self._signed_lines = 0
+
+    def _broken(self, kind: Kind, block: int, cause: str) -> None:
+        self.verdict.problem_count += 1
+        if len(self.verdict.problems) < MAX_LISTED:
+            self.verdict.problems.append(Problem(kind, block, cause, self._file, self._line))
+
+    def _note(self, text: str) -> None:
+        if len(self.verdict.notes) < MAX_LISTED:
+            self.verdict.notes.append(text)
+
+    def _is_from_a_vault(self, line: Line) -> bool:
+        if not line.is_signed_by(line["by"]):
+            self._broken(Kind.EDITED, self._chain.block, f"the vault's {line.kind} was changed")
+        elif self._keys.board and line["by"] not in self._keys.vaults:
+            cause = f"its {line.kind} is by a vault whose vault.pub was not given"
+            self._broken(Kind.FOREIGN, self._chain.block, cause)
+        else:
+            return True
+        return False
+
+    def _witness(self, line: Line) -> None:
+        """A head or a receipt: the log went on at least so far, and was this one."""
+        block = Place.of(line).block
+        if line.kind == "head" and not line.is_signed_by(line["key"]):
+            self._broken(Kind.EDITED, block, "the head was changed")
+        elif line.kind == "head" or self._is_from_a_vault(line):
+            if len(self._witnesses) >= MAX_WITNESSES:
+                raise MalformedError(f"there are over {MAX_WITNESSES} heads and receipts")
+            self._witnesses.append(line)
+            self._waiting.setdefault(block, []).append(line)
+            if line.kind == "receipt":
+                self._kept_from = max(self._kept_from, line.number("from"))
+
+    def _confront(self) -> None:
+        place = self._chain.place
+        for line in self._waiting.pop(place.block, []) if place else ():
+            if place and line["key"] != place.key:
+                cause = f"the {line.kind} has another key: the log was cut here, or sealed again"
+                self._broken(Kind.SEALED_AGAIN, place.block, cause)
+            elif place and line["prev"] != place.prev:
+                cause = f"the {line.kind} is of another block with this number"
+                self._broken(Kind.ROLLED_BACK, place.block - 1, cause)
+
+    def _is_torn(self, records: bytes) -> bool:
+        """A file can grow before its data is on the disk, but not under a block that has a head."""
+        return b"\0" in records and not self._waiting
+
+    def _seal(self, records: bytes, line: Line) -> None:
+        verdict, lines, cause = self.verdict, line.number("lines"), line.fields.get("cause")
+        self._chain.seal(records, line)
+        verdict.blocks += 1
+        verdict.records += lines
+        verdict.starts += cause == "start"
+        if cause == "recovered":
+            verdict.recovered_lines += lines
+            self._note(
+                f"{self._file}:{self._line}: block {line['block']} is the tail of a power cut or a"
+                f" crash. Its {lines:,} records were sealed only at the next start."
+            )
+        if "dropped" in line.fields:
+            verdict.dropped_records += line.number("dropped")
+
+    def _take(self, records: bytes, line: Line) -> None:
+        if line.kind == "seal":
+            self._seal(records, line)
+        elif records:
+            self._broken(
+                Kind.EDITED, self._chain.block, "records that no seal covers come before it"
+            )
+        if line.kind == "segment":
+            if self._chain.first_block is None:
+                self._sealed_bytes = 0
+            self._chain.open(line)
+        elif line.kind in ("head", "receipt"):
+            self._witness(line)
+        elif line.kind == "trim" and self._is_from_a_vault(line):
+            self._kept_from = max(self._kept_from, line.number("segment") + 1)
+            self._note(f"{line['admin']} trimmed segment {line['segment']} from the vault.")
+        elif line.kind not in ("seal", "trim"):
+            raise MalformedError("it is of no kind that this version knows")
+        self._sealed_bytes += len(records) + len(line.text)
+        self._confront()
+
+    def _end_tail(self) -> None:
+        if self._tail:
+            here = self._file, self._line
+            self._file, self._line, _ = self._tail
+            self._broken(
+                Kind.EDITED, self._chain.block, "no seal covers these lines, but more follows"
+            )
+            (self._file, self._line), self._tail = here, None
+
+    def _add_tail(self, text: bytes) -> None:
+        file, line, count = self._tail or (self._file, self._line, 0)
+        self._tail = file, line, count + text.count(b"\n") + (not text.endswith(b"\n"))
+
+    def read(self, name: str, blocks: Iterator[bytes]) -> None:
+        self._file, self._line, rest = name, 1, b""
+        for count, block in enumerate(blocks):
+            pairs, rest = split(rest + (block if count else block.removeprefix(_BOM)))
+            for records, text in pairs:
+                self._read_pair(records, text)
+                self._line += records.count(b"\n") + 1
+            if len(rest) > 4 * MAX_BLOCK:
+                self._add_tail(rest)
+                self._line, rest = self._line + rest.count(b"\n"), b""
+        if rest.startswith(PREFIX) or b"\n" + PREFIX in rest:
+            # An editor may have dropped the last line's end.
+            records, prefix, text = rest.rpartition(PREFIX)
+            if re.search(rb'sig="[\w-]{86}"\s*$', text):
+                self._read_pair(records, prefix + text.rstrip() + b"\n")
+                return
+        if rest.strip():
+            self._add_tail(rest)
+
+    def _read_pair(self, records: bytes, text: bytes) -> None:
+        self._signed_lines += 1
+        self._end_tail()
+        if self._is_torn(records + text):
+            self._add_tail(records + text)
+            return
+        try:
+            self._take(_canonical(records), Line(_canonical(text)))
+        except MalformedError as error:
+            if "later version" in str(error):
+                raise InputError(str(error), self._file, self._line) from None
+            self._chain.unreadable(str(error))
+
+    def _judge_start(self) -> None:
+        chain = self._chain
+        first = chain.segment if chain.first_segment is None else chain.first_segment
+        if first <= 0 or not chain.root:
+            return
+        since = chain.block if chain.first_block is None else chain.first_block
+        if not since:
+            return
+        if first <= self._kept_from:
+            self._note(f"The vault has left out or trimmed the blocks before {since}.")
+        elif self._sealed_bytes >= chain.root.number("keep"):
+            self._note(f"The board removed the blocks before {since}, to stay within its limit.")
+        else:
+            self._broken(Kind.CUT, 0, f"the blocks before {since} are gone, with room to spare")
+
+    def _judge_end(self) -> None:
+        end = self._chain.block
+        if not self._witnesses:
+            self._broken(Kind.CUT, end, "nothing shows that the log ends here: head.log is missing")
+        for block, (line, *_) in self._waiting.items():
+            if block > end:
+                cause = f"the log ends here, but its {line.kind} knows of block {block - 1}"
+                self._broken(Kind.CUT, end, cause)
+        vouched = len(self._witnesses) > sum(map(len, self._waiting.values()))
+        if self._witnesses and not vouched and not self.verdict.problems:
+            self._broken(Kind.CUT, end, "nothing shows that the log ends here: its head is too old")
+        if self._tail and not self.verdict.problems:
+            file, first, self.verdict.unsealed_lines = self._tail
+            self._note(
+                f"{file}:{first}: the last {self._tail[2]:,} lines have no seal, as after a power"
+                " cut. They prove nothing."
+            )
+
+    def finish(self) -> Verdict | None:
+        if not self._signed_lines:
+            return None
+        verdict, chain = self.verdict, self._chain
+        self._judge_start()
+        self._judge_end()
+        if verdict.dropped_records:
+            self._note(f"The sealer had no room for {verdict.dropped_records:,} records.")
+        if chain.attested_block is not None:
+            self._note(
+                f"The TPM last attested block {chain.attested_block}, at count {chain.counter}."
+            )
+        verdict.problems = _explain_reordering(verdict.problems)
+        verdict.board = fingerprint(chain.root) if chain.root else None
+        verdict.intact = not verdict.problems
+        return verdict
+
+
+def _explain_reordering(problems: list[Problem]) -> list[Problem]:
+    """A block that has moved first looks cut, and so do those that it then seems to skip."""
+    moved = [problem.block for problem in problems if problem.kind == Kind.REORDERED]
+    kept = (p for p in problems if not (p.kind == Kind.CUT and moved and p.block >= min(moved)))
+    return list(kept)
+
+
+def fingerprint(root: Line) -> str:
+    return digest(root.text)[:16]
+
+
+def verify(source: Source, keys: Keys, witnesses: Sequence[Path] = ()) -> Verdict | None:
+    """None if the log is not a sealed one. `witnesses` hold heads or receipts from elsewhere."""
+    verifier = _Verifier(keys)
+    for path in witnesses:
+        with files.open_input(path) as file:
+            first = next(files.read_blocks(file, path), b"").removeprefix(_BOM).lstrip()
+        text = first.partition(b"\n")[0].rstrip() + b"\n"
+        if not re.match(rb'[^"]* ellipsis="(head|receipt)"', text):
+            raise InputError("it does not begin with a head or a receipt", path, 1)
+        verifier.read(readable(bytes(path)), iter([text]))
+    for name, blocks in source.contents():
+        verifier.read(readable(bytes(name)), blocks)
+    return verifier.finish()
