@@ -8,7 +8,7 @@ else
 fi
 cat >/etc/systemd/system/autopilot@.service <<END
 [Service]
-ExecStartPre=/opt/%i 0
+ExecStartPre=flock /run/board /opt/%i 0
 ExecStart=/opt/%i 1000000
 [Install]
 WantedBy=multi-user.target
