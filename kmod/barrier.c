@@ -15,6 +15,7 @@
 
 #include <linux/completion.h>
 #include <linux/delay.h>
+#include <linux/random.h>
 #include <linux/sched/rt.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
@@ -43,7 +44,7 @@ bool ell_barrier_armed __read_mostly;
 static struct ell_critical critical __read_mostly;
 
 /* Under ell_mutex */
-static bool enabled, stopped;
+static bool enabled;
 static u32 timeout_ms = ELL_DEFAULT_BARRIER_MS;
 static struct pid *courier;
 static unsigned long heard_at, tripped_at;
@@ -163,19 +164,26 @@ static void describe(struct intent *intent, const struct audit_call *call)
 	}
 }
 
-/* Return false if the call need not wait. */
-static bool enqueue(struct waiter *waiter, const struct intent *intent)
+/* Return false if the call need not wait. It drops the lock while the backlog is full. */
+static bool enqueue(struct waiter *waiter, const struct intent *intent,
+		    unsigned long deadline)
 {
-	if (!ell_barrier_check() || serves_courier())
-		return false;
+	for (;;) {
+		if (!ell_barrier_check() || serves_courier())
+			return false;
+		if (audit_reducer_has_room(false) || time_after(jiffies, deadline))
+			break;
+		ell_log_unlock();
+		fsleep(USEC_PER_MSEC);
+		ell_log_lock();
+	}
 
 	waits++;
 	waiter->ticket = ++last_ticket ?: ++last_ticket;
 	list_add_tail(&waiter->link, &waiters);
-	if (!audit_reducer_has_room(false)) {
-		release(waiter, "backlog");
+	/* Then it has timed out already. */
+	if (!audit_reducer_has_room(false))
 		return true;
-	}
 	ell_worker_write_held();
 	if (ell_log_event("op=ellipsis-intent ticket=\"%u\" %s", waiter->ticket,
 			  intent ? intent->fields : "call=\"?\""))
@@ -203,8 +211,8 @@ static void settle(struct waiter *waiter)
 
 void ell_barrier_wait(const struct audit_call *call)
 {
-	unsigned long deadline = jiffies + msecs_to_jiffies(READ_ONCE(timeout_ms));
 	struct waiter waiter = { .done = COMPLETION_INITIALIZER_ONSTACK(waiter.done) };
+	unsigned long deadline;
 	struct intent *intent;
 	bool queued;
 
@@ -213,11 +221,10 @@ void ell_barrier_wait(const struct audit_call *call)
 	intent = kzalloc(sizeof(*intent), GFP_KERNEL);
 	if (intent)
 		describe(intent, call);
-	while (!audit_reducer_has_room(false) && time_before(jiffies, deadline))
-		fsleep(USEC_PER_MSEC);
 
 	ell_log_lock();
-	queued = enqueue(&waiter, intent);
+	deadline = jiffies + msecs_to_jiffies(timeout_ms);
+	queued = enqueue(&waiter, intent, deadline);
 	ell_log_unlock();
 	kfree(intent);
 	if (!queued)
@@ -242,6 +249,8 @@ int ell_barrier_acknowledge(u32 ticket)
 		open_barrier("courier");
 		put_pid(courier);
 		courier = get_pid(task_tgid(current));
+		/* It may still hold tickets from before the module was last loaded. */
+		last_ticket = last_ticket ?: get_random_u32() >> 1;
 	}
 
 	heard_at = jiffies;
@@ -263,8 +272,6 @@ int ell_barrier_set(const void *data, size_t len)
 {
 	char digits[2 * sizeof(critical) + 1] = "";
 
-	if (stopped)
-		return -ESHUTDOWN;
 	if (len && len != sizeof(critical))
 		return -EBADMSG;
 	bin2hex(digits, data, len);
@@ -282,7 +289,7 @@ int ell_barrier_set_timeout(u32 ms)
 	if (ms < ELL_MIN_BARRIER_MS || ms > ELL_MAX_BARRIER_MS)
 		return -ERANGE;
 	ell_log_change(true, "op=ellipsis-set barrier_timeout=\"%u\" old=\"%u\"", ms, timeout_ms);
-	WRITE_ONCE(timeout_ms, ms);
+	timeout_ms = ms;
 	return 0;
 }
 
@@ -298,8 +305,5 @@ void ell_barrier_report(struct ell_status *status)
 void ell_barrier_stop(void)
 {
 	open_barrier("off");
-	enabled = false;
-	stopped = true;
 	put_pid(courier);
-	courier = NULL;
 }

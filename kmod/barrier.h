@@ -21,7 +21,7 @@ int ell_barrier_acknowledge(u32 ticket);
 void ell_barrier_report(struct ell_status *status);
 /* Open the barrier if its courier has died or fallen silent. Return whether it is armed. */
 bool ell_barrier_check(void);
-/* Let every waiter go, for good: unregistering waits for the hooks. */
+/* At unloading, when there is no waiter: each pins the module. */
 void ell_barrier_stop(void);
 
 #endif

@@ -80,14 +80,12 @@ static void __exit ell_exit(void)
 	struct ell_thread *thread;
 
 	unregister_reboot_notifier(&reboot_notifier);
-	ell_log_lock();
-	ell_barrier_stop();
-	ell_log_unlock();
 	audit_reducer_unregister();
 	ell_worker_stop();
 
 	/* No task can reach its thread any more, so let go on its behalf. */
 	ell_log_lock();
+	ell_barrier_stop();
 	ell_library_unload(NULL);
 	ell_thread_adopt_all();
 	list_for_each_entry(thread, &ell_threads, link)

@@ -65,11 +65,15 @@ class Chain:
 
     def open(self, line: Line) -> None:
         claimed, segment, following = Place.of(line), line.number("segment"), line["next"]
-        if line.number("version") > VERSION:
+        later = line.number("version") > VERSION
+        if later and self._segment_key is None:
             raise MalformedError("it was written by a later version of Ellipsis")
-        if not line.is_signed_by(line["by"]):
+        if later:
+            self.broken(Kind.FOREIGN, claimed.block, f"segment {segment} is of a later version")
+        elif not line.is_signed_by(line["by"]):
             self.broken(Kind.EDITED, claimed.block, f"the opening of segment {segment} was changed")
         elif self._segment_key is None and not segment:
+            line.number("keep")
             self.root = self.root or line
             if line.text != self.root.text:
                 self.broken(Kind.FOREIGN, 0, "another board's key, or a new one, sealed this log")
@@ -83,6 +87,8 @@ class Chain:
         elif line["by"] != self._segment_key:
             self.broken(Kind.SEALED_AGAIN, claimed.block, f"segment {segment} has the wrong key")
             self.place = claimed
+        elif self.first_block is None and self.place and claimed.block <= self.block:
+            self._follows(claimed, opens=True)
         if self.first_block is not None:
             self._follows(claimed, opens=True)
         self.place, self.segment, self._segment_key = claimed, segment, following

@@ -23,6 +23,8 @@ MAX_ALARM_BYTES = 1 << 20
 _HELD_FOR = 61
 """Seconds by which an event can be older than its seal."""
 _SIP = 4096
+_FILE = 4096
+"""What a file takes of the disk, however small it is."""
 _log = logging.getLogger(__name__)
 
 
@@ -61,11 +63,12 @@ class Shelf:
         self.name, self._folder, self._key = folder.name, folder, key
         self._reserve = reserve
         self._lock = threading.RLock()
-        self._last_alarm = ""
+        # The server's loop raises alarms, and must never wait for a board's disk.
+        self._alarm_lock, self._last_alarm = threading.Lock(), ""
         durable.make_folder(folder)
         self._segments = sorted(int(path.name[8:-8]) for path in folder.glob("segment-*.log.zst"))
         self._load()
-        self.size = sum(self._path(segment).stat().st_size for segment in self._segments)
+        self.size = sum(_FILE + self._path(segment).stat().st_size for segment in self._segments)
 
     def _path(self, segment: int) -> Path:
         return self._folder / f"segment-{segment:08}.log.zst"
@@ -84,7 +87,8 @@ class Shelf:
             text = self._mend(self._path(self._segments[-1]))
             self.end = Position(self._segments[-1], len(text))
             for opening in _signed_lines(text[: text.find(b"\n") + 1]):
-                self._chain.resume(opening)
+                with suppress(MalformedError):
+                    self._chain.resume(opening)
             self._check(text)
             self._first = self._find_first()
             self._chain.first_block = None if self._first is None else 0
@@ -113,7 +117,7 @@ class Shelf:
         self.alarm(f"block {block}: {kind}: {cause}")
 
     def alarm(self, text: str) -> None:
-        with self._lock:
+        with self._alarm_lock:
             if text == self._last_alarm:
                 return
             self._last_alarm = text
@@ -144,8 +148,7 @@ class Shelf:
         if not self._chain.place:
             return
         path = self._folder / "head.log"
-        first = self.end.segment if self._first is None else self._first
-        receipt = self._receipt(self._chain.place, first)
+        receipt = self._receipt(self._chain.place, 0)
         with suppress(OSError):
             if afresh or not path.exists():
                 durable.replace(path, receipt)
@@ -163,13 +166,13 @@ class Shelf:
             if at.offset + len(text) > MAX_SEGMENT:
                 raise RefusedError(f"a segment has at most {MAX_SEGMENT:,} bytes")
             packed = _pack(text)
-            # A file takes up a block of the disk, however small it is.
-            self._reserve(len(packed) + 4096 * opens)
+            size = len(packed) + _FILE * opens
+            self._reserve(size)
             try:
                 (durable.replace if opens else durable.append)(self._path(at.segment), packed)
             except OSError as error:
                 raise RefusedError(f"the vault cannot write: {error.strerror}") from None
-            self.size += len(packed)
+            self.size += size
             self._segments += [at.segment] * opens
             self.end = Position(at.segment, at.offset + len(text))
 
@@ -179,6 +182,8 @@ class Shelf:
                 durable.replace(self._folder / "board.pub", self._chain.root.text)
             if self._first is None and self._chain.last_seal:
                 self._first = at.segment
+                if self._chain.first_block:
+                    self.alarm(f"the board had removed the blocks before {self._chain.first_block}")
             self._write_receipt()
 
     @property
@@ -216,17 +221,20 @@ class Shelf:
     def export(self, since: float | None, until: float | None) -> Iterator[bytes]:
         """A receipt, and a log that verifies by it."""
         with self._lock:
-            segments, end, place = list(self._segments), self.end, self._chain.place
+            segments, end = list(self._segments), self.end
+            # If the newest segment is nonsense, the rest is still wanted.
+            place = self._chain.place or Place(0, "", "")
             first = end.segment if self._first is None else self._first
         chosen = [segment for segment in segments if segment >= first]
         if since is not None or until is not None:
             chosen = self._choose(chosen, since or 0, until or float("inf"))
-        if not chosen or not place:
+        if not chosen:
             return
         later = segments[segments.index(chosen[-1]) + 1 :]
         for opening in _signed_lines(self._opening(later[0]) if later else b""):
-            place = Place.of(opening)
-        yield self._receipt(place, chosen[0])
+            with suppress(MalformedError):
+                place = Place.of(opening)
+        yield self._receipt(place, chosen[0] if chosen[0] > first else 0)
         for segment in segments:
             if segment < first:
                 yield self._text(segment)

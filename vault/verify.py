@@ -74,6 +74,7 @@ class Keys:
         elif self.board and self.board.text != line.text:
             raise MalformedError("another board's was given too")
         else:
+            line.number("keep")
             self.board = line
 
 
@@ -247,8 +248,6 @@ class _Verifier:
         if first <= 0 or not chain.root:
             return
         since = chain.block if chain.first_block is None else chain.first_block
-        if not since:
-            return
         if first <= self._kept_from:
             self._note(f"The vault has left out or trimmed the blocks before {since}.")
         elif self._sealed_bytes >= chain.root.number("keep"):
@@ -265,6 +264,8 @@ class _Verifier:
                 cause = f"the log ends here, but its {line.kind} knows of block {block - 1}"
                 self._broken(Kind.CUT, end, cause)
         vouched = len(self._witnesses) > sum(map(len, self._waiting.values()))
+        if unchecked := [block for block in self._waiting if block <= end]:
+            self._note(f"A head or receipt of block {unchecked[0]} is older than all that is left.")
         if self._witnesses and not vouched and not self.verdict.problems:
             self._broken(Kind.CUT, end, "nothing shows that the log ends here: its head is too old")
         if self._tail and not self.verdict.problems:

@@ -49,7 +49,9 @@ def guest(request, tmp_path_factory):
             {timed("chmod 600 /tmp/skipped & sleep 0.2; : >/tmp/stop; wait")}; stop""",
         "unload": f"""{barrier(chmods, 10000)}; courier 0 skipped
             chmod 600 /tmp/skipped & waiter=$!
-            sleep 0.2; {timed("rmmod ellipsis; wait $waiter")}; insmod /ellipsis.ko; stop""",
+            sleep 0.2; attempt pinned rmmod ellipsis
+            {timed("auditctl --ellipsis-barrier off; wait $waiter")}
+            rmmod ellipsis; insmod /ellipsis.ko; stop""",
     }
     epilogue = f"""
         attempt misspelt auditctl --ellipsis-mode hp --ellipsis-barrier execve,exce
@@ -133,6 +135,10 @@ def test_there_is_one_courier(guest):
 def test_waiters_go_on_when_nobody_can_answer(guest, name, reason):
     assert story(guest, name) == ["armed", f"open {reason}", "opened"]
     assert seconds(guest, name) < 1.5
+
+
+def test_a_waiter_pins_the_module(guest):
+    assert guest.said("pinned")[0] != 0
 
 
 def test_a_misspelt_call_changes_nothing(guest):

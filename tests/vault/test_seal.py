@@ -42,11 +42,11 @@ def busy(path):
     return next(i for i in range(2, len(parts)) if all(map(sealed.numbers, parts[i - 1 : i + 2])))
 
 
-def stolen_key(board):
-    """Root reads the newest slot of the key file."""
+def stolen_key(board, at=80):
+    """Root reads the newest slot of the key file. The segments' key follows the blocks'."""
     data = board.key.with_name("seal.key").read_bytes()
     slot = max((data[:4096], data[4096:]), key=lambda s: int.from_bytes(s[16:24], "little"))
-    return Ed25519PrivateKey.from_private_bytes(slot[80:112])
+    return Ed25519PrivateKey.from_private_bytes(slot[at : at + 32])
 
 
 def test_an_untouched_log_is_intact(flown):
@@ -139,6 +139,24 @@ def test_the_past_cannot_be_sealed_again_with_the_key_that_root_finds(board):
         b"".join([*parts[:at], records, lines.sign(key, "seal", fields), *parts[at + 1 :]])
     )
     assert breaks(board.log, board.key)[0] == ("sealed again", old.number("block"))
+
+
+@pytest.mark.parametrize("block", [0, 999])
+def test_root_cannot_empty_the_past_and_open_a_new_history(board, block):
+    for path in board.segments():
+        path.write_bytes(blocks(path)[0])
+    own, records = Ed25519PrivateKey.generate(), sealed.record(1)
+    key = lines.public(own)
+    place = {"block": block, "prev": key, "key": key}
+    opening = lines.sign(
+        stolen_key(board, 112), "segment", {"version": 1, "segment": 2, "next": key} | place
+    )
+    seal = lines.sign(own, "seal", place | {"lines": 1, "hash": lines.digest(records), "next": key})
+    (board.log / "segment-00000002.log").write_bytes(opening + records + seal)
+    (board.log / "head.log").write_bytes(
+        lines.sign(own, "head", place | {"block": block + 1, "prev": lines.digest(seal)})
+    )
+    assert ("cut", 0) in breaks(board.log, board.key)
 
 
 def test_a_log_made_afresh_is_another_boards(flown, tmp_path):

@@ -16,9 +16,10 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from bench.sealing import Board, Served, wait_until
-from ellipsis_audit.vault import frames
+from ellipsis_audit.vault import frames, lines
 from ellipsis_audit.vault.authority import SERVER_NAME, Credential
 from ellipsis_audit.vault.client import connect
 from ellipsis_audit.vault.frames import Position, RefusedError
@@ -138,6 +139,49 @@ def test_a_board_keeps_what_its_vault_lacks_and_says_what_it_drops(serve, enroll
     found, kept = verdict(board.log, board.key), sealed.numbers(own_text(board))
     assert kept == list(range(1000 - found["dropped_records"]))
     assert 400 < len(kept) < 700
+
+
+def test_a_vault_that_is_gone_keeps_nothing_from_another(serve, enrolled):
+    near, far = serve("near"), serve("far")
+    board = enrolled(near, "kite", "--keep", "1")
+    board.enrol(far, "kite")
+    far.stop()
+    for number in range(10):
+        fly(board, sealed.record(number, 100_000) * 3)
+    assert sealed.numbers(near.text("kite"))[::3] == list(range(10))
+
+
+def test_a_beginning_that_was_cut_before_the_vault_had_it_is_still_cut(serve, enrolled, tmp_path):
+    vault = serve()
+    board = enrolled(vault)
+    vault.stop()
+    for number in range(2):
+        board.run(text=sealed.record(number))
+    board.segments()[0].write_bytes(board.key.read_bytes())
+    vault.start()
+    fly(board, sealed.record(2))
+    (tmp_path / "copy.log").write_bytes(vault.text("kite"))
+    assert breaks(tmp_path / "copy.log", *keys(board, vault)) == [("cut", 0)]
+    assert "had removed the blocks before" in vault.boards()["kite"]["alarms"][0]
+
+
+@pytest.mark.parametrize("kind", ["head", "segment"])
+def test_nonsense_from_a_board_spoils_neither_the_vault_nor_its_own_past(serve, tmp_path, kind):
+    vault, board = serve(), Board(tmp_path / "board")
+    credential = vault.enrol("kite")
+    board.run("enrol", text=credential.read_bytes())
+    fly(board, sealed.record(1))
+    fields = {"version": 2, "segment": 1, "block": 9, "prev": "", "key": "", "next": ""}
+    line = lines.sign(Ed25519PrivateKey.generate(), kind, fields if kind == "segment" else {})
+    with connect(Credential(credential)) as connection:
+        for sent in ((frames.HELLO, HELLO), (frames.DATA, data_frame(Position(1, 0), line))):
+            connection.send(*sent)
+            connection.receive()
+    vault.stop()
+    vault.start()
+    assert vault.boards()["kite"]["alarms"]
+    (tmp_path / "copy.log").write_bytes(vault.text("kite"))
+    assert verdict(tmp_path / "copy.log", *keys(board, vault), status=1)["records"] == 2
 
 
 def test_events_are_retrieved_by_board_time_process_and_syscall(serve, enrolled, tmp_path):

@@ -387,12 +387,12 @@ void chain_start(void)
 }
 
 /* A segment keeps its opening, which leads from the board's public key to the next. */
-static void remove_oldest(u64 delivered)
+static void remove_oldest(u64 delivered, u64 keep)
 {
 	for (; oldest < delivered && oldest < state.end.segment; oldest++) {
 		u64 size = segment_size(oldest);
 
-		if (stored < state.keep + size)
+		if (stored < keep + size)
 			return;
 		if (size && truncate(segment_path(oldest).text, (off_t)opening_length(oldest)))
 			return;
@@ -402,12 +402,14 @@ static void remove_oldest(u64 delivered)
 	}
 }
 
-void chain_checkpoint(u64 delivered)
+void chain_checkpoint(struct delivered delivered)
 {
 	struct state copy;
 
 	write_head();
 	state_save(with_secrets(&copy));
 	OPENSSL_cleanse(&copy, sizeof(copy));
-	remove_oldest(delivered);
+	remove_oldest(delivered.to_all, state.keep);
+	/* One vault that is gone must not keep new records from the others. */
+	remove_oldest(delivered.to_any, state.keep + state.keep / 4);
 }

@@ -23,7 +23,12 @@ bool chain_block_is_full(void);
 bool chain_seal(const char *cause);
 struct position chain_end(void);
 
-/* Erase the older key on the disk. Segments before @delivered may go if room is short. */
-void chain_checkpoint(u64 delivered);
+/* The first segments that not every vault has whole, and that none has. */
+struct delivered {
+	u64 to_all, to_any;
+};
+
+/* Erase the older key on the disk, and make room. */
+void chain_checkpoint(struct delivered delivered);
 
 #endif

@@ -199,16 +199,21 @@ void links_publish(struct position end)
 	pthread_cond_broadcast(&grown);
 }
 
-u64 links_delivered(void)
+struct delivered links_delivered(void)
 {
-	u64 segment = UINT64_MAX;
+	struct delivered delivered = { .to_all = UINT64_MAX };
 
 	pthread_mutex_lock(&lock);
-	for (size_t i = 0; i < link_count; i++)
-		if (links[i].stored.segment < segment)
-			segment = links[i].stored.segment;
+	for (size_t i = 0; i < link_count; i++) {
+		u64 segment = links[i].stored.segment;
+
+		if (segment < delivered.to_all)
+			delivered.to_all = segment;
+		if (segment > delivered.to_any)
+			delivered.to_any = segment;
+	}
 	pthread_mutex_unlock(&lock);
-	return segment;
+	return delivered;
 }
 
 void links_drain(void)

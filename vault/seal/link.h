@@ -6,13 +6,12 @@
 #ifndef ELLIPSIS_SEAL_LINK_H
 #define ELLIPSIS_SEAL_LINK_H
 
-#include "state.h"
+#include "chain.h"
 
 /* If @trace is a descriptor, each acknowledgement is written to it. */
 void links_start(struct position end, int trace);
 void links_publish(struct position end);
-/* Every vault has all of the segments before this one. */
-u64 links_delivered(void);
+struct delivered links_delivered(void);
 /* Wait, but not for long, until each vault that is connected has everything. */
 void links_drain(void);
 void links_print_status(void);

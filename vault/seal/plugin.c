@@ -115,13 +115,19 @@ static size_t gather(struct batch *batch)
 static u64 store(void)
 {
 	static struct batch batch;
+	static bool gap;
 	size_t used;
 
 	batch.size = batch.lines = batch.ticket_count = 0;
 	used = gather(&batch);
-	if (batch.lines && chain_append(buffer, batch.size, batch.lines))
-		for (size_t i = 0; i < batch.ticket_count; i++)
+	if (batch.lines && !chain_append(buffer, batch.size, batch.lines)) {
+		gap = true;
+	} else if (batch.ticket_count) {
+		/* The first intent after a gap is not acknowledged, so the kernel logs a miss. */
+		for (size_t i = gap; i < batch.ticket_count; i++)
 			barrier_expect(batch.tickets[i]);
+		gap = false;
+	}
 	buffered -= used;
 	memmove(buffer, buffer + used, buffered);
 	return batch.lines;
