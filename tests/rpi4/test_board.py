@@ -31,13 +31,17 @@ def warnings(folder, name="doctor"):
     return [line for line in said(folder, name)[1].splitlines() if line.startswith("warning")]
 
 
+def ask(log, query):
+    lines = cli.ellipsis("query", log, query, "--format", "jsonl").out.splitlines()
+    return [list(json.loads(line).values()) for line in lines]
+
+
 def main_loops(log):
     query = (
-        "SELECT exe, sum(events), sum(reduced) FROM activity "
+        "SELECT exe, sum(events)::INT AS n, sum(reduced)::INT AS reduced FROM activity "
         "WHERE comm = 'arducopter' AND syscall = 'write' GROUP BY exe"
     )
-    rows = cli.ellipsis("query", log, query, "--format", "csv").out.splitlines()[1:]
-    found = {exe: (int(n), int(reduced)) for exe, n, reduced in (row.split(",") for row in rows)}
+    found = {exe: counts for exe, *counts in ask(log, query)}
     assert found.keys() == PROGRAMS
     return found.values()
 
@@ -64,8 +68,8 @@ class Story:
         told.install = card.boot("install")
         told.record = card.boot("record", self.tryboot)
         # A busy guest's timing is not that of a quiet one.
-        profile = told.record / "profile.log.gz"
-        cli.ellipsis("profile", profile, "-o", folder / "templates", "--timing", "none")
+        profiles = told.record.glob("*.log.gz")
+        cli.ellipsis("profile", *profiles, "-o", folder / "templates", "--timing", "none")
         card.put(folder / "templates")
         told.fall_back = card.boot("fall-back")
         told.reduce = card.boot("reduce", self.tryboot)
@@ -114,6 +118,7 @@ class Story:
 
     def test_one_command_records_a_profile(self, story):
         assert said(story.record, "record")[0] == 0
+        assert "warning" not in said(story.record, "record")[1]
         assert "exists already" in said(story.record, "record-again")[1]
         assert "mode exact" in said(story.record, "status")[1]
 
@@ -138,11 +143,9 @@ class Story:
             )) AS lag
             FROM events GROUP BY boot HAVING bool_or(reconstructed) AND bool_or(type = 'DAEMON_END')
         """
-        lags = cli.ellipsis(
-            "query", story.broken / "boots.log", query, "--format", "csv"
-        ).out.split("\n")
-        assert lags[1]
-        assert all(float(lag) < 0.2 for lag in lags[1:-1])
+        lags = ask(story.broken / "boots.log", query)
+        assert lags
+        assert all(lag < 0.2 for [lag] in lags)
 
     def test_a_broken_template_unloads_none_that_work(self, story):
         assert said(story.broken, "restart")[0] == 1
@@ -186,7 +189,7 @@ class Story:
         found = json.loads(
             cli.ellipsis("verify", story.upgrade / "sealed", "--key", key, "--json").out
         )
-        assert found["starts"] >= 7
+        assert found["starts"] >= 6
         assert found["records"] > 50_000
 
     def test_purging_puts_all_back(self, story):

@@ -7,11 +7,11 @@ attempt restart systemctl restart ellipsis
 auditctl --ellipsis-list >templates
 sed -i 's/^flush.*/flush = sync/; s/^disk_full_action.*/disk_full_action = HALT/; s/^num_logs.*/num_logs = 2/' \
 	/etc/ellipsis/auditd.conf
-/opt/stand-in 400 &
+/opt/stand-in 100000 &
 sleep 0.5
 chrt -p -f 20 "$(pgrep -x kauditd)"
 attempt doctor auditctl --ellipsis-doctor
-wait
+kill $!
 dpkg-deb --fsys-tarfile ../old/ellipsis-tools*.deb | tar -xO ./etc/ellipsis/auditd.conf >/etc/ellipsis/auditd.conf
 take_log rest
 rm rest.log

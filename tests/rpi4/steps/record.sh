@@ -1,10 +1,12 @@
 attempt idle-doctor auditctl --ellipsis-doctor
 take_log boot
-systemctl start autopilot@stand-in autopilot@stand-in-32
-sleep 1
-attempt record ellipsis-record profile.log.gz 3
-attempt record-again ellipsis-record profile.log.gz 3
-attempt status auditctl --ellipsis-status
-systemctl stop autopilot@stand-in autopilot@stand-in-32
-take_log rest
+# One emulated CPU cannot log both in full.
+for program in stand-in stand-in-32; do
+	systemctl start autopilot@$program
+	attempt record ellipsis-record $program.log.gz 3
+	systemctl stop autopilot@$program
+	take_log rest
+done
 rm rest.log
+attempt record-again ellipsis-record stand-in.log.gz 3
+attempt status auditctl --ellipsis-status
