@@ -36,9 +36,10 @@ class Served:
     """A vault in a process of its own, which keeps its port when it is started again."""
 
     def __init__(self, folder: Path, env: dict[str, str] | None = None, **settings: Any) -> None:
-        self.folder, self.authority, self.port, self._env = folder, Authority.create(folder), 0, env
+        self.folder, self.port, self._env = folder, 0, env
+        self.authority = Authority(folder) if folder.exists() else Authority.create(folder)
         self.start(**settings)
-        self.admin = self.enrol("admin", Role.ADMIN)
+        self.admin = self.enrol(f"admin{self.port}", Role.ADMIN)
 
     def start(self, **settings: Any) -> None:
         code = _SERVE.format(f"Settings(port={self.port}, **{settings!r})")
@@ -92,7 +93,8 @@ class Board:
         self.log, self.key = root / "var/log/ellipsis", root / "var/lib/ellipsis/board.pub"
         self.trace = root / "trace"
         self.command = [str(sealer.build()), "--root", str(root)]
-        self.run("init", *options)
+        if not self.key.exists():
+            self.run("init", *options)
 
     def run(self, *arguments: str, text: bytes = b"") -> str:
         done = subprocess.run(

@@ -222,8 +222,10 @@ def test_a_part_and_a_trimmed_log_still_verify(serve, enrolled, tmp_path):
     cli.ellipsis("vault", "get", vault.admin, "kite", "-o", out)
     assert sealed.numbers(out.read_bytes()) == [2]
     for log in (out, vault.folder / "boards/kite"):
-        assert "admin trimmed segment 1" in verdict(log, *keys(board, vault))["notes"][1]
-    out.write_bytes(out.read_bytes().replace(b'admin="admin"', b'admin="other"'))
+        assert (
+            f"admin{vault.port} trimmed segment 1" in verdict(log, *keys(board, vault))["notes"][1]
+        )
+    out.write_bytes(out.read_bytes().replace(b'admin="admin', b'admin="other'))
     assert breaks(out, *keys(board, vault))[0][0] == "edited"
 
 
