@@ -150,10 +150,12 @@ static void explain_unbound(const struct task *task, const struct ell_template_s
 			    size_t count)
 {
 	const struct ell_template_status *closest = NULL;
+	bool known_program = false;
 	char who[128];
 
 	snprintf(who, sizeof(who), "thread %u (%s) is unbound", task->tid, printable(task->comm));
 	for (const struct ell_template_status *tpl = templates; tpl < templates + count; tpl++) {
+		known_program |= !strcmp(task->exe, tpl->exe);
 		if (task_has(task, tpl)) {
 			closest = tpl;
 			break;
@@ -162,7 +164,7 @@ static void explain_unbound(const struct task *task, const struct ell_template_s
 			closest = tpl;
 	}
 
-	if (!closest)
+	if (!closest || (known_program && strcmp(task->exe, closest->exe) != 0))
 		say(NOTE, "%s: other threads of %s have templates, but none is for this name",
 		    who, printable(task->exe));
 	else if (strcmp(task->exe, closest->exe) != 0)

@@ -53,10 +53,11 @@ def assert_bound(status):
 
 class Story:
     @pytest.fixture(scope="class")
-    def story(self, tmp_path_factory):
-        folder = tmp_path_factory.mktemp(self.suite)
-        files = {"config.txt": self.config, "cmdline.txt": CMDLINE}
-        card = Card(self.suite, folder, files | {self.kernel: own_kernel().read_bytes()})
+    @classmethod
+    def story(cls, tmp_path_factory):
+        folder = tmp_path_factory.mktemp(cls.suite)
+        files = {"config.txt": cls.config, "cmdline.txt": CMDLINE}
+        card = Card(cls.suite, folder, files | {cls.kernel: own_kernel().read_bytes()})
         shutil.copytree(FOLDER, folder / "old")
         (folder / "new").mkdir()
         tools.build(f"{VERSION}.1", folder / "new")
@@ -66,14 +67,14 @@ class Story:
 
         told = SimpleNamespace(files_before=card.boot_files(), ours=kernel.release(kernel.build()))
         told.install = card.boot("install")
-        told.record = card.boot("record", self.tryboot)
+        told.record = card.boot("record", cls.tryboot)
         # A busy guest's timing is not that of a quiet one.
         profiles = told.record.glob("*.log.gz")
         cli.ellipsis("profile", *profiles, "-o", folder / "templates", "--timing", "none")
         card.put(folder / "templates")
         told.fall_back = card.boot("fall-back")
-        told.reduce = card.boot("reduce", self.tryboot)
-        if not self.tryboot:
+        told.reduce = card.boot("reduce", cls.tryboot)
+        if not cls.tryboot:
             told.raspi4b = card.boot("raspi4b", raspi4b=True)
         told.broken = card.boot("break")
         told.upgrade = card.boot("upgrade")
