@@ -19,6 +19,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ellipsis_audit.analysis.summary import summarise
+from ellipsis_audit.auditlog.log import Log
 from ellipsis_audit.auditlog.source import Source
 from ellipsis_audit.cli.templates import profile
 from ellipsis_audit.cli.terminal import print_table
@@ -38,6 +40,11 @@ BOARDS, FLEET_SECONDS, NATIVE_BYTES = 100, 20, 300 << 20
 _DEVIATING = loads.Load(iterations=1000, period_us=20_100, deviate=True)
 _STAMP = re.compile(rb"msg=audit\((\d+\.\d+):")
 _SEAL_NOW = b'type=KERNEL_OTHER msg=audit(1.000:1): op=ellipsis-intent ticket="1"\n'
+_TURNS = 10
+_UNPLUGGED = f"""for turn in $(seq {_TURNS}); do cat full.log; done >/tmp/long.log
+    now() {{ echo "$1 $(cut -d' ' -f1 /proc/uptime | tr -d .)"; }}
+    ellipsis-seal --root /tmp/root init >/dev/null 2>&1
+    now began; ellipsis-seal --root /tmp/root </tmp/long.log; now ended"""
 
 Row = tuple[str, float, float | None]
 """A measure, its figure, and the most that it should be."""
@@ -94,8 +101,18 @@ def _metered(name: str, mode: str, seconds: int) -> Trial:
         f'echo "{who}{{0}} $(/tmp/cpu-time $(pidof {program}))"'
         for who, program in (("auditd", "auditd"), ("sealer", "ellipsis-seal"))
     )
-    flight = f"{STAND_IN} {(seconds + 2) * 400} & sleep 1; {read.format(0)}; sleep {seconds}"
-    return Trial(name, f"{flight}; {read.format(1)}; wait", mode, "sealed.rules", "stand-in")
+    size = 'echo "bytes{0} $(stat -c %s /var/log/audit/audit.log)"'
+    before, after = (f"{size}; {read}".format(turn) for turn in (0, 1))
+    flight = f"{STAND_IN} {(seconds + 2) * 400} & sleep 1; {before}; sleep {seconds}; {after}; wait"
+    return Trial(name, flight, mode, "sealed.rules", "stand-in")
+
+
+def _unplugged_share() -> float:
+    """The same work on the same records, but read from a file and not from auditd's socket."""
+    told, alone = (session.audit_status(FOLDER, name) for name in ("full", "unplugged"))
+    size = _TURNS * (FOLDER / "full.log").stat().st_size
+    ours = (alone["ended"] - alone["began"]) * 1e7 / size
+    return ours / ((told["auditd1"] - told["auditd0"]) / (told["bytes1"] - told["bytes0"]))
 
 
 def _share(name: str) -> float:
@@ -131,10 +148,12 @@ def _in_guest(vault: Served) -> Iterator[Row]:
         _metered("full", "off", 3),
         replace(_metered("reduced", "exact", 10), after=f"rm /etc/audit/plugins.d/*; {restart}"),
         loop("alone", steady),
+        Trial("unplugged", _UNPLUGGED, "off", "seal.rules"),
     ]
     session.run(machine, FOLDER, trials, f"cp bin/* /tmp; {start}")
 
     yield "the sealer's CPU as a ratio to auditd's, logging in full", _share("full"), 0.10
+    yield "  of which hashing, signing and writing", _unplugged_share(), None
     yield "  in exact", _share("reduced"), 0.10
     yield "  in exact, with compression and TLS to a vault", _share("streaming"), None
     began = _stamp((FOLDER / "deviating.log").read_bytes())
@@ -142,7 +161,13 @@ def _in_guest(vault: Served) -> Iterator[Row]:
     assert len(delays) >= _DEVIATING.iterations
     yield "from a deviation to the vault's acknowledgement, median ms", np.median(delays), None
     yield "  99th percentile", np.percentile(delays, 99), 15
-    armed, alone = (loads.per_call(FOLDER, name, "exact", steady) for name in ("armed", "alone"))
+    # This guest sleeps by the host's clock, so a deadline that it misses says nothing of it.
+    armed, alone = (session.audit_status(FOLDER, name) for name in ("armed", "alone"))
+    assert b'state="armed"' in (FOLDER / "armed.log").read_bytes()
+    assert (
+        summarise(Log([FOLDER / "armed.log"])).reduced_events
+        > 0.9 * steady.iterations * steady.calls
+    )
     yield (
         "a held call, sealed and armed, as a ratio to without",
         armed["mean"] / alone["mean"],
@@ -234,7 +259,7 @@ def main() -> None:
     finally:
         vault.stop()
 
-    print("The first six are emulated, and the vault is on this machine's loopback.\n")
+    print("The first seven are emulated, and the vault is on this machine's loopback.\n")
     print_table(
         ["measure", "figure", "target", "met"],
         (
