@@ -50,7 +50,7 @@ def _frame(table: pa.Table, log: Log) -> pd.DataFrame:
 
 
 def read_events(logs: Paths, where: Filter | None = None, templates: Paths = ()) -> pd.DataFrame:
-    """A row for each event, in order of time. It takes about 300 bytes, and any text of its own."""
+    """A row for each event, in order of time. It takes about 230 bytes, and any text of its own."""
     log = _open(logs, templates)
     return _frame(pa.concat_tables([SCHEMA.empty_table(), *tables(log, where)]), log)
 
