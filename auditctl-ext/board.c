@@ -3,6 +3,7 @@
 #include <glob.h>
 #include <limits.h>
 #include <sched.h>
+#include <signal.h>
 #include <strings.h>
 #include <sys/statvfs.h>
 #include <sys/utsname.h>
@@ -15,7 +16,9 @@
 
 #define MARKER		"/usr/libexec/ellipsis/start"
 #define OUTCOME		"/run/ellipsis/start"
+#define SEALER		"/usr/sbin/ellipsis-seal"
 #define RULES		"/etc/audit/rules.d/ellipsis.rules"
+#define AUDITD_STATE	"/var/run/auditd.state"
 /* Two hours in exact, or a minute that is logged in full. */
 #define SOUND_LOGS_MB	256
 
@@ -89,8 +92,40 @@ static void check_disk(const char *path)
 		return;
 	free_mb = (u64)disk.f_bavail * disk.f_frsize >> 20;
 	if (free_mb < low)
-		say(WARNING, "the log's disk has only %llu MB free. If auditd has stopped writing, make room and run 'auditctl --signal resume'",
-		    free_mb);
+		say(WARNING, "the log's disk has only %llu MB free", free_mb);
+}
+
+/* SIGCONT makes auditd write its state. */
+static void check_suspension(u32 auditd)
+{
+	unlink(AUDITD_STATE);
+	if (kill((pid_t)auditd, SIGCONT))
+		return;
+	for (int tries = 0; tries < 200; tries++) {
+		char state[4096] = "";
+
+		usleep(10000);
+		read_start(AUDITD_STATE, state, sizeof(state) - 1);
+		if (strstr(state, "\nlogging suspended = yes"))
+			say(WARNING, "auditd has stopped writing: make room or mend the card, and run 'auditctl --signal resume'");
+		if (*state)
+			return;
+	}
+	say(WARNING, "auditd does not answer");
+}
+
+static void check_plugins(const char *path)
+{
+	char pattern[PATH_MAX];
+	glob_t found = { 0 };
+
+	snprintf(pattern, sizeof(pattern), "%s/*.conf", setting(path, "plugin_dir", "/etc/audit/plugins.d"));
+	glob(pattern, 0, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		if (is(found.gl_pathv[i], "active", "yes") && !is(found.gl_pathv[i], "path", SEALER))
+			say(NOTE, "%s: this plugin's reads and writes are audited and sent to it again, without end, unless a 'never,exit' rule exempts it",
+			    printable(found.gl_pathv[i]));
+	globfree(&found);
 }
 
 static void check_auditd(u32 auditd)
@@ -113,6 +148,8 @@ static void check_auditd(u32 auditd)
 	if (!is(path, "log_format", "raw"))
 		say(NOTE, "%s: 'log_format = RAW' costs less", path);
 	check_disk(path);
+	check_suspension(auditd);
+	check_plugins(path);
 }
 
 /* A kernel thread has no executable, which no program can pretend. */

@@ -42,7 +42,7 @@ def _install_boot_files(tree: Path, out: Path) -> None:
     trees = tree / "arch/arm64/boot/dts"
     for path in trees.glob("broadcom/bcm2711-*.dtb"):
         shutil.copyfile(path, out / path.name)
-    if theirs := list(trees.glob("overlays/*.dtb*")):
+    if theirs := list(trees.glob("overlays/[!.]*.dtb*")):
         for path in theirs:
             shutil.copyfile(path, overlays / path.name)
     else:

@@ -64,6 +64,7 @@ def build(version: str, folder: Path) -> Path:
             ("journald-audit.conf", "systemd-journald-audit.socket"),
         ):
             package.copy(HERE / "systemd" / name, f"{_UNITS}/{unit}.d", "ellipsis.conf")
+        package.copy(HERE / "etc/governor.rules", "usr/lib/udev/rules.d", "90-ellipsis.rules")
         for when in ("preinst", "postinst", "prerm", "postrm"):
             package.script(f"tools.{when}")
         return package.build(folder)

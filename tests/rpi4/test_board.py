@@ -157,6 +157,18 @@ class Story:
         for advice in ("disk_full_action would stop", "waits for the card", "only 64 MB"):
             assert advice in told
         assert "kauditd has the priority 20" in told
+        plugins = re.findall(r"(\w+)\.conf: this plugin", said(story.broken, "doctor")[1])
+        assert plugins == ["syslog"]
+
+    def test_the_doctor_finds_that_a_disk_was_full(self, story):
+        assert "auditd has stopped writing" in said(story.broken, "suspended")[1]
+        assert "auditd has stopped writing" not in said(story.broken, "resumed")[1]
+
+    def test_udev_sets_the_governor_that_was_asked_for(self, story):
+        """On a mock of a CPU's folder, since QEMU's have no governor."""
+        assert re.search(
+            r"90-ellipsis.*scaling_governor.*performance", said(story.reduce, "udev")[1]
+        )
 
     def test_a_broken_template_at_boot_means_full_logging(self, story):
         assert all(

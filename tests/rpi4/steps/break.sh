@@ -10,8 +10,21 @@ sed -i 's/^flush.*/flush = sync/; s/^disk_full_action.*/disk_full_action = HALT/
 /opt/stand-in 100000 &
 sleep 0.5
 chrt -p -f 20 "$(pgrep -x kauditd)"
+cp /etc/audit/plugins.d/syslog.conf /tmp
+sed -i 's/^active.*/active = yes/' /etc/audit/plugins.d/syslog.conf
 attempt doctor auditctl --ellipsis-doctor
+cp /tmp/syslog.conf /etc/audit/plugins.d
 kill $!
 dpkg-deb --fsys-tarfile ../old/ellipsis-tools*.deb | tar -xO ./etc/ellipsis/auditd.conf >/etc/ellipsis/auditd.conf
 take_log rest
 rm rest.log
+
+auditctl -D
+fallocate -l $(($(df -m --output=avail / | tail -n 1) - 32))M /filler
+for turn in $(seq 20); do auditctl -m "full-$turn"; done
+sleep 0.5
+rm /filler
+attempt suspended auditctl --ellipsis-doctor
+auditctl --signal resume
+sleep 0.5
+attempt resumed auditctl --ellipsis-doctor
