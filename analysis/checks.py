@@ -56,7 +56,7 @@ def read_sql(path: Path) -> str:
 
 
 def _read(path: Path) -> Invariant:
-    sql, name = read_sql(path), path.name.partition(".")[0]
+    sql, name = read_sql(path), re.sub(r"(?i)\.sql(\.gz|\.zst)?$", "", path.name)
     if [statement.type for statement in statements(sql, path)] != [duckdb.StatementType.SELECT]:
         raise InputError("an invariant is one SELECT, which returns no row if it holds", path)
     comment = re.match(r"\s*--\s*(.+)", _NEEDS.sub("", sql))
@@ -64,13 +64,17 @@ def _read(path: Path) -> Invariant:
 
 
 def read(paths: Sequence[Path] = (), only: Iterable[str] = ()) -> list[Invariant]:
-    """The shipped ones, and those in these files and folders, which replace any of their name."""
+    """The shipped ones, and those in these files and folders, which may replace a shipped one."""
     found: dict[str, Invariant] = {}
     for path in [SHIPPED, *paths]:
         inside = path.is_dir() and sorted(p for p in path.iterdir() if p.suffix.lower() == ".sql")
         if inside == []:
             raise InputError("no invariants (*.sql) are there", path)
-        found |= {invariant.name: invariant for invariant in map(_read, inside or [path])}
+        for new in map(_read, inside or [path]):
+            old = found.get(new.name, new).path
+            if old.parent != SHIPPED and not old.samefile(new.path):
+                raise InputError(f"it has the same name as {old}", new.path)
+            found[new.name] = new
     for name in (only := list(only)):
         if name not in found:
             raise InputError(f"'{name}' is none of the invariants: {', '.join(found)}")
@@ -88,12 +92,13 @@ def _check(database: Database, invariant: Invariant) -> Verdict:
     remarks: list[str] = []
     count = 0
     schema, batches = database.stream(invariant.sql, source=invariant.path)
+    keys = values.keys(schema)
     for batch in batches:
         if len(findings) == MAX_FINDINGS and "remark" not in schema.names:
             count += len(batch)
             continue
         for row in values.rows(batch):
-            found = dict(zip(schema.names, row, strict=True))
+            found = dict(zip(keys, row, strict=True))
             remark = found.pop("remark", False)
             told = found.pop("finding", None)
             told = told or ", ".join(f"{n}={values.as_text(v)}" for n, v in found.items())

@@ -134,7 +134,8 @@ class Database:
 
     def _derive(self, sql: str) -> None:
         for name in _DERIVED:
-            if name not in self._made and re.search(rf"(?<!')\b{name}\b", sql, re.IGNORECASE):
+            asked = rf"(?<!')\b({name}|show\s+(all\s+)?tables|information_schema)\b"
+            if name not in self._made and re.search(asked, sql, re.IGNORECASE):
                 self._made.add(name)
                 definition = re.sub(r"--.*", "", (_SQL / f"{name}.sql").read_text())
                 self._derive(definition)

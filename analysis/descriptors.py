@@ -45,6 +45,7 @@ class Target(NamedTuple):
     mark: int = Mark.NONE
     inode: int = 0
     opened: int = 0
+    read_only: bool = False
 
 
 NOTHING, UNKNOWN = Target(), Target(mark=Mark.UNKNOWN)

@@ -67,7 +67,8 @@ def _through(made: Made, target: Target) -> Target:
     if not target.path:
         return UNKNOWN
     mark = Mark.FOLLOWED if target.mark == Mark.OBSERVED else target.mark
-    return Target(target.path, target.kind, mark, target.inode, made.at.line)
+    read_only = made.call.effect == Effect.OPEN and not made.may_write()
+    return Target(target.path, target.kind, mark, target.inode, made.at.line, read_only)
 
 
 def _anonymous(made: Made, name: bytes, kind: Kind, strings: Strings) -> Target:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime, timedelta
 from fnmatch import fnmatchcase
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ _LAST = 9 * 10**9 * NS_PER_S
 
 
 def nanoseconds(time: Time) -> int:
-    if isinstance(time, int | float):
+    if isinstance(time, float | Integral):
         time = f"{time:.6f}"
     if isinstance(time, str):
         if stamp := stamps.epoch(f"{time}{'' if '.' in time else '.0'}".encode(errors="replace")):
@@ -53,6 +54,15 @@ def _numbers(table: pa.Table, name: str) -> NDArray[np.int64]:
 
 def _is_named(text: str, patterns: Sequence[str]) -> bool:
     return any(text == pattern or fnmatchcase(text, pattern) for pattern in patterns)
+
+
+def _any_named(texts: Sequence[str | None], patterns: Sequence[str]) -> bool:
+    return any(_is_named(text or "", patterns) for text in texts)
+
+
+def path_patterns(wanted: str) -> list[str]:
+    """A folder stands for all that is in it, and a host for all its ports."""
+    return [wanted, f"{wanted.rstrip('/')}/*", f"{wanted}:*", f"[[]{wanted}]:*"]
 
 
 def _parted(wanted: Sequence[int | str]) -> tuple[list[int], list[str]]:
@@ -82,7 +92,7 @@ class Filter:
 
     def __post_init__(self) -> None:
         for field in fields(self)[:-2]:
-            if isinstance(value := getattr(self, field.name), str | int):
+            if isinstance(value := getattr(self, field.name), str | Integral):
                 object.__setattr__(self, field.name, (value,))
         names = [canonical(name.lower()) for name in self.syscall]
         object.__setattr__(self, "syscall", names)
@@ -104,15 +114,13 @@ class Filter:
         return any(getattr(self, field.name) not in (None, (), []) for field in fields(self))
 
     def _paths(self, table: pa.Table) -> Mask:
-        patterns = [*self.path, *(pattern.rstrip("/") + "/*" for pattern in self.path)]
-
-        def any_fits(candidates: str) -> bool:
-            return any(_is_named(path or "", patterns) for path in json.loads(candidates))
-
+        patterns = [pattern for wanted in self.path for pattern in path_patterns(wanted)]
         own, other = (
             _texts(table, n, lambda p: _is_named(p, patterns)) for n in ("path", "from_path")
         )
-        return own | other | _texts(table, "candidates", any_fits)
+        return (
+            own | other | _texts(table, "candidates", lambda c: _any_named(json.loads(c), patterns))
+        )
 
     def mask(self, table: pa.Table) -> Mask:
         fits = np.ones(len(table), bool)
@@ -121,6 +129,7 @@ class Filter:
         if self.process:
             pids, programs = _parted(self.process)
             programs += [f"*/{name}" for name in programs]
+            programs += [f"{name} (deleted)" for name in programs]
             named = _texts(table, "exe", lambda exe: _is_named(exe, programs))
             fits &= named | np.isin(_numbers(table, "pid"), pids)
         if self.thread:
@@ -132,10 +141,10 @@ class Filter:
         if self.path:
             fits &= self._paths(table)
         if self.key:
-            fits &= _texts(table, "keys", lambda keys: {*json.loads(keys)} & {*self.key})
+            fits &= _texts(table, "keys", lambda keys: _any_named(json.loads(keys), self.key))
         if self.type:
-            wanted = {name.upper() for name in self.type}
-            fits &= _texts(table, "types", lambda types: {*types.split()} & wanted)
+            wanted = [name.upper() for name in self.type]
+            fits &= _texts(table, "types", lambda types: _any_named(types.split(), wanted))
         if self.node:
             fits &= _texts(table, "node", lambda node: _is_named(node, self.node))
         if self.boot:

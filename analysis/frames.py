@@ -10,6 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -65,5 +66,6 @@ def query(
     """As 'ellipsis query'. Pass text from a log in `parameters`, for $1, $2..., not in `sql`."""
     statements(sql)
     log = _open(logs, templates)
+    plain = (p.item() if isinstance(p, np.generic) else p for p in parameters)
     with Database(log, settings) as database:
-        return _frame(database.table(sql, *parameters), log)
+        return _frame(database.table(sql, *plain), log)

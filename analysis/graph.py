@@ -15,20 +15,38 @@ import pyarrow as pa
 from ..core.errors import InputError
 from . import values
 from .database import Database
+from .filters import path_patterns
 
 MAX_EDGES = 500_000
 CITED = 10
 """So many of an edge's first events are cited, and its last. The table "flows" has them all."""
 _NEVER = 1 << 62
 
-_FLOWS = f"""(
-    SELECT * FROM (
-        SELECT * REPLACE (
-            coalesce(epoch_us(time), -{_NEVER}) AS time,
-            coalesce(epoch_us(latest), {_NEVER}) AS latest
-        ) FROM flows
-    ) WHERE latest >= $1 AND time <= $2
+# A clock that is set back shows some times twice, and those give no order.
+_BLURRED = """(
+    SELECT f.* REPLACE (
+        CASE WHEN f.time <= again THEN least(f.time, back) ELSE f.time END AS time,
+        greatest(latest, again) AS latest
+    )
+    FROM flows f ASOF LEFT JOIN (
+        SELECT boot, time AS back,
+               max(time - to_seconds(seconds)) OVER (PARTITION BY boot ORDER BY time) AS again
+        FROM clock_steps WHERE seconds < 0
+    ) s ON split_part(source, ' ', 2)::INT = s.boot AND latest >= back
 )"""
+
+
+def _flows(database: Database) -> str:
+    """Those between $1 and $2, with their times as numbers."""
+    set_back = any((step.seconds or 0) < 0 for step in database.summary.clock_steps)
+    return f"""(
+        SELECT * FROM (
+            SELECT * REPLACE (
+                coalesce(epoch_us(time), -{_NEVER}) AS time,
+                coalesce(epoch_us(latest), {_NEVER}) AS latest
+            ) FROM {_BLURRED if set_back else "flows"}
+        ) WHERE latest >= $1 AND time <= $2
+    )"""
 
 
 @dataclass(frozen=True)
@@ -80,14 +98,14 @@ class Tracker:
     def __init__(
         self, database: Database, since: int | None = None, until: int | None = None
     ) -> None:
-        self._database = database
+        self._database, self._flows = database, _flows(database)
         ends = (
             -_NEVER if since is None else since // 1000,
             _NEVER if until is None else until // 1000,
         )
         self._window = ends
         spans = self._rows(f"""
-            SELECT source, target, min(time), max(latest) FROM {_FLOWS}
+            SELECT source, target, min(time), max(latest) FROM {self._flows}
             WHERE source <> target GROUP BY ALL LIMIT {MAX_EDGES + 1}""")
         if len(spans) > MAX_EDGES:
             raise InputError(f"the graph has over {MAX_EDGES:,} edges: give --since and --until")
@@ -122,13 +140,7 @@ class Tracker:
 
     def find(self, wanted: str) -> list[str]:
         """The nodes for a pid, a program, a file, a folder, an address or a host."""
-        patterns = [
-            wanted,
-            f"{wanted.rstrip('/')}/*",
-            f"*/{wanted}",
-            f"{wanted}:*",
-            f"[[]{wanted}]:*",
-        ]
+        patterns = [*path_patterns(wanted), f"*/{wanted}"]
         found = [
             key
             for key, node in self.nodes.items()
@@ -154,7 +166,7 @@ class Tracker:
             else ("target", "source", "time", "latest")
         )
         return self._rows(f"""
-            SELECT far, max(least({last}, bound)) FROM {_FLOWS}
+            SELECT far, max(least({last}, bound)) FROM {self._flows}
             JOIN pending ON {near} = near AND {far} = far WHERE {first} <= bound GROUP BY far""")
 
     def _reach(
@@ -216,7 +228,7 @@ class Tracker:
             SELECT source, target, syscall, count(*), min(time), max(latest), bool_or(doubtful),
                    list_append(min(coalesce(event, 0), {CITED}), max(coalesce(event, 0))),
                    any_value(file) FILTER (event IS NULL), any_value(line) FILTER (event IS NULL)
-            FROM {_FLOWS} JOIN taken USING (source, target)
+            FROM {self._flows} JOIN taken USING (source, target)
             WHERE time <= until OR latest >= since GROUP BY ALL ORDER BY 5, 3""")
         cited = sorted({event for row in rows for event in row[7]})
         self._database.lend("cited", pa.table({"event": pa.array(cited, pa.int64())}))

@@ -39,8 +39,9 @@ def write_table(schema: pa.Schema, batches: Iterable[pa.RecordBatch], write: Wri
 
 
 def write_jsonl(schema: pa.Schema, batches: Iterable[pa.RecordBatch], write: Write) -> None:
+    keys = values.keys(schema)
     for batch in batches:
-        rows = (dict(zip(schema.names, row, strict=True)) for row in values.rows(batch))
+        rows = (dict(zip(keys, row, strict=True)) for row in values.rows(batch))
         write("".join(json.dumps(row) + "\n" for row in rows).encode())
 
 

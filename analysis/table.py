@@ -116,7 +116,7 @@ class Tabulator:
 
     def slices(self) -> Iterator[tuple[Events, pa.Table]]:
         """In order of time: some of the log, and the table of those that are not our notes."""
-        for events in in_order(self.tracer.traced(), self.log.strings):
+        for events in in_order(self.tracer.traced(), self.log.strings, self.log.clock):
             # Text takes far more memory than rows, so it is made a little at a time.
             weights = np.cumsum(np.where(events.has(Flag.PLAIN), 1, _SLICE // _TEXTS))
             ends = np.flatnonzero(np.diff(weights // _SLICE)).tolist()

@@ -42,20 +42,25 @@ class Threads:
         marks[events["bind"] == 0] = 0
         return marks
 
-    def _interrupted(self, events: Events, order: Indices, since: NDArray[np.int64]) -> Indices:
-        """Where the clock stepped, or an unnumbered event may be missing, since those lines."""
+    def _interrupted(self, events: Events, order: Indices, before: NDArray[np.int64]) -> Indices:
+        """Where the clock stepped, or an unnumbered event may be missing, since the one before."""
         found = [np.empty(0, np.intp)]
         boots = events["boot"][order]
         for boot in np.unique(boots).tolist():
-            steps = [step.line for step in self._log.clock.steps.get(boot, [])]
-            for lines, all_threads in ((steps, True), (self._log.ledger.breaks(boot), False)):
-                if lines:
+            steps = self._log.clock.steps.get(boot, [])
+            # A thread can set the clock itself, and a run is logged after any step within it.
+            for marks, since, column, all_threads in (
+                ([step.line for step in steps], before[_LINE] - 1, "line", True),
+                (sorted(step.time for step in steps), before[_LATEST], "time", True),
+                (self._log.ledger.breaks(boot), before[_LINE], "line", False),
+            ):
+                if marks:
                     which = np.flatnonzero(
                         (boots == boot) & (all_threads | (events["seq"][order] == 0))
                     )
-                    ends = (since[which], events["line"][order[which]])
-                    before, after = (np.searchsorted(lines, end, "right") for end in ends)
-                    found.append(which[before != after])
+                    ends = (since[which], events[column][order[which]])
+                    first, last = (np.searchsorted(marks, end, "right") for end in ends)
+                    found.append(which[first != last])
         return np.concatenate(found)
 
     def context(self, events: Events) -> Context:
@@ -79,7 +84,7 @@ class Threads:
         next_in_line = (now[_SEQ] == before[_SEQ] + 1) | (now[_SEQ] == 0)
         pauses[~next_in_line | (before[_LATEST] == 0) | ~events.has(Flag.SYSCALL)[order]] = -1
         pauses[reasons == self._numbers.get("clock", -1)] = -1
-        pauses[self._interrupted(events, order, before[_LINE])] = -1
+        pauses[self._interrupted(events, order, before)] = -1
         back = np.empty_like(order)
         back[order] = np.arange(len(order))
         return Context(reasons[back], pauses[back])

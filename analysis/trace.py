@@ -166,7 +166,12 @@ class Tracer:
     def _acted_on(self, made: Made, process: Process, address: int) -> Found:
         call, text = made.call, made.text
         if address:
-            return self._address(address, call.name in ("bind", "getsockname")), 0
+            peer = self._address(address, call.name in ("bind", "getsockname"))
+            if call.action == Action.ACCEPT and self._strings[peer.path] == b"unix:unnamed":
+                # Its client knows the connection by the listener's name.
+                listener = self._lookup(process, made.descriptor(0), made.at)[0]
+                return listener if listener.path else peer, 0
+            return peer, 0
         if text and call.descriptor is None:
             if found := self._named(made, text, process):
                 return found
@@ -187,6 +192,8 @@ class Tracer:
         if not (named := _scan.named_files(text)):
             return None
         call, (cwd, first, last, count) = made.call, named
+        if call.name == "mount":
+            return self._resolve(first, cwd), self._resolve(last, cwd).path if count > 1 else 0
         # After an exec's program come its interpreters.
         item = first if call.action == Action.EXEC else last
         target = self._resolve(item, self._base(made, call.directories[0], process) or cwd)
@@ -259,7 +266,9 @@ class Tracer:
                     events[name][which[start : end + 1]] = value
 
     def _doubt(self, events: Events) -> None:
-        """Where records are missing since the open, they may have closed the descriptor."""
+        """A close that is not in the log shows by an impossible write, or may be in a gap."""
+        wrote = (events["action"] == Action.WRITE) & ~events.has(Flag.FAILED)
+        events["mark"][wrote & (events["read_only"] != 0)] = Mark.DOUBTFUL
         followed = np.flatnonzero(events["mark"] == Mark.FOLLOWED)
         for boot, part in groups(events["boot"][followed].astype(np.int64)):
             if breaks := self._log.ledger.breaks(boot):

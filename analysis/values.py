@@ -4,6 +4,7 @@ import json
 import math
 from datetime import UTC, datetime
 from decimal import Decimal
+from itertools import count
 from typing import Any
 
 import pyarrow as pa
@@ -29,6 +30,15 @@ def plain(value: object) -> Any:
     if isinstance(value, float):
         return value if math.isfinite(value) else str(value)
     return value if value is None or isinstance(value, int | str) else str(value)
+
+
+def keys(schema: pa.Schema) -> list[str]:
+    """Its names, with a repeated one numbered."""
+    found: dict[str, None] = {}
+    for name in schema.names:
+        numbered = (f"{name}_{n}" if n else name for n in count())
+        found[next(key for key in numbered if key not in found)] = None
+    return list(found)
 
 
 def rows(batch: pa.RecordBatch) -> list[list[Any]]:

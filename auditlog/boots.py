@@ -1,5 +1,6 @@
-"""Tells boots apart by their serials. A board without a clock gives no other sign."""
+"""Tells boots apart by their serials, and by the ids in our records. The time may be anything."""
 
+import re
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -16,6 +17,7 @@ _ROUND, _NEAR = 1 << 32, 1 << 16
 _MARKER = int(Flag.NOTE | Flag.UNNUMBERED)
 """dialects.py writes such a record where journalctl shows a reboot."""
 _ONCE = int(Flag.SYSCALL | Flag.REPEATED)
+_ID = re.compile(rb'[^"]* ellipsis="state" [^\n]*?boot="([\w-]{1,64})"')
 MAX_BOOTS = 100_000
 
 
@@ -75,6 +77,20 @@ def _starts_auditd(text: bytes | None) -> bool:
     return b"type=DAEMON_START " in (text or b"")[:300]
 
 
+def _identify(boot: Boot, events: Events, indices: Indices) -> int | None:
+    """Learn its id, and return where another's begins: at a gap in the serials, if there is one."""
+    own = -1
+    for index in np.flatnonzero(events["flags"][indices] & int(Flag.NOTE)).tolist():
+        if not (found := _ID.match(events.texts[indices[index]] or b"")):
+            continue
+        if boot.id not in (None, found[1].decode()):
+            last = events["serial"][indices[own]] if own >= 0 else boot.serials.highest % _ROUND
+            serials = events["serial"][indices[own + 1 : index + 1]].astype(np.int64)
+            return own + 1 + int(np.abs(np.diff(serials, prepend=last)).argmax())
+        boot.id, own = found[1].decode(), index
+    return None
+
+
 class Boots:
     def __init__(self) -> None:
         self.all: list[Boot] = []
@@ -119,6 +135,8 @@ class Boots:
                 restarts.append(int(counted[restart]))
 
         end = min(len(ahead), _STRIDE)
+        if (restart := _identify(boot, events, ahead[: min([end, *restarts])])) is not None:
+            restarts.append(restart)
         if restarts and min(restarts) < end:
             end = min(restarts)
             if end and _starts_auditd(events.texts[ahead[end - 1]]):

@@ -17,6 +17,7 @@ _OFFSET = re.compile(
 _BACK, _WITNESSES = 2 * NS_PER_S, 16
 """A call that blocks is stamped long before it is logged, so a step is many such in a row."""
 _SAME_STEP = 2 * NS_PER_S
+_FURTHEST = 1 << 62
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,13 @@ class Step:
     """About when, by the clock after it."""
     size: int | None
     evidence: Literal["recorded", "inferred", "deviation"]
+
+    def echoes(self, forward: "Step") -> bool:
+        """What was held at a step forward is logged after it, and looks like a step back."""
+        if self.evidence != "inferred" or not self.size:
+            return False
+        errors = forward.time + self.size - self.time, (forward.size or -self.size) + self.size
+        return max(map(abs, errors)) < _SAME_STEP
 
 
 class Clock:
@@ -41,11 +49,29 @@ class Clock:
                     self._add(self.steps[boot], step)
                 self.steps[boot].sort(key=lambda step: step.line)
 
+    def set_back(self, events: Events) -> Numbers:
+        """How far the clock had been set back in all, when each event was logged."""
+        total = np.zeros(len(events), np.int64)
+        for boot, which in groups(events["boot"].astype(np.int64)) if self.steps else ():
+            # A step's own record is stamped before it, and every other sign of it after.
+            back = [
+                (step.line + (step.evidence == "recorded"), -step.size)
+                for step in self.steps.get(boot, [])
+                if step.size and step.size < 0
+            ]
+            if back:
+                lines, sizes = np.array(back, np.float64).T
+                sums = np.minimum(np.r_[0, np.cumsum(sizes)], _FURTHEST).astype(np.int64)
+                total[which] = sums[np.searchsorted(lines, events["line"][which], "right")]
+        return total
+
     @staticmethod
     def _add(steps: list[Step], step: Step) -> None:
         """One step leaves several signs: its own record, and a deviation of each thread."""
         for index in range(max(0, len(steps) - _WITNESSES), len(steps)):
             other = steps[index]
+            if step.echoes(other):
+                return
             if abs(other.time - step.time) < _SAME_STEP and not (
                 other.evidence == step.evidence == "recorded"
             ):

@@ -42,7 +42,8 @@ EVENT = np.dtype(
         ("action", "u1"),
         ("kind", "u1"),  # of what the path names
         ("mark", "u1"),  # how the path is known
-        ("reserved", "V2"),
+        ("read_only", "u1"),  # as its descriptor was opened
+        ("reserved", "V1"),
         ("process", "u4"),
         ("path", "u4"),  # this and the next two index Strings
         ("other", "u4"),

@@ -138,8 +138,6 @@ class Ledger:
             if note.number("audit_lost") > self.audit_lost[boot]:
                 self.audit_lost[boot] = note.number("audit_lost")
                 self._drops[boot].append(line)
-            if b"boot" in note.fields:
-                self._boots.all[boot].id = note.text("boot")
         elif note.kind == "gap":
             self.declared[boot] += note.count("lost")
 

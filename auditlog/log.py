@@ -122,7 +122,7 @@ class Log:
 
     def events(self) -> Iterator[Events]:
         """The same in order of time, which is never against the order of any one thread."""
-        return in_order(self.expanded(), self.strings)
+        return in_order(self.expanded(), self.strings, self.clock)
 
     def _expand(self, records: Events, keep: np.typing.NDArray[np.bool_]) -> Iterator[Events]:
         expander = Expander(self.strings, self.catalogue)

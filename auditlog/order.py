@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from .clock import Clock
 from .events import Events, Indices
 from .strings import Strings
 
@@ -14,7 +15,7 @@ WINDOW = 150_000
 
 
 def _sort(
-    events: Events, arrival: NDArray[np.int64], strings: Strings
+    events: Events, arrival: NDArray[np.int64], strings: Strings, clock: Clock
 ) -> tuple[Indices, NDArray[np.int64]]:
     """Return the order, and in that order, when each event and all before it had arrived."""
     bind = events["bind"].astype(np.int64)
@@ -22,15 +23,20 @@ def _sort(
     stream = np.where(bind, boot << 34 | 1 << 33 | bind, strings.threads(events))
     by_stream = np.lexsort((np.where(bind, events["seq"], arrival), stream))
 
-    # Clocks step and bounded times overlap, so each stream's keys are forced to rise.
     keys = pd.DataFrame({"time": events["time"][by_stream], "arrival": arrival[by_stream]})
+    if (set_back := clock.set_back(events)).any():
+        keys["time"] += set_back[by_stream] - set_back.max()
+        # What was held at the step has been moved too, and its thread's next events move it back.
+        capped = keys["time"][::-1].groupby(stream[by_stream][::-1], sort=False).cummin()
+        keys["time"] = np.where(bind[by_stream], capped[::-1], keys["time"])
+    # Bounded times overlap, and not every step is known, so each stream's keys are forced to rise.
     rising = keys.groupby(stream[by_stream], sort=False).cummax()
     time, arrived = rising["time"].to_numpy(), rising["arrival"].to_numpy()
     order = np.lexsort((arrived, time, boot[by_stream]))
     return by_stream[order], arrived[order]
 
 
-def in_order(batches: Iterable[Events], strings: Strings) -> Iterator[Events]:
+def in_order(batches: Iterable[Events], strings: Strings, clock: Clock) -> Iterator[Events]:
     waiting: list[Events] = []
     arrivals: list[NDArray[np.int64]] = []
     count = fresh = 0
@@ -43,7 +49,7 @@ def in_order(batches: Iterable[Events], strings: Strings) -> Iterator[Events]:
             continue
 
         events, arrival = Events.join(waiting), np.concatenate(arrivals)
-        order, arrived = _sort(events, arrival, strings)
+        order, arrived = _sort(events, arrival, strings, clock)
         ready = arrived < count - WINDOW // 2
         ready[-WINDOW:] = False
         yield events.take(order[ready])
@@ -51,4 +57,4 @@ def in_order(batches: Iterable[Events], strings: Strings) -> Iterator[Events]:
 
     if waiting:
         events = Events.join(waiting)
-        yield events.take(_sort(events, np.concatenate(arrivals), strings)[0])
+        yield events.take(_sort(events, np.concatenate(arrivals), strings, clock)[0])

@@ -2,6 +2,7 @@
 
 import bisect
 import hashlib
+import os
 import re
 import shutil
 import sys
@@ -9,6 +10,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,16 +22,21 @@ from .files import open_input, read_blocks
 Progress = Callable[[int, int], object]
 """Is told how many bytes of how many have been read."""
 
-_ROTATED = re.compile(r"(.*?)(?:\.(\d{1,6}))?(?:\.gz|\.zst)?", re.IGNORECASE | re.DOTALL)
-
+_ROTATED = re.compile(r"(.*?)(?:\.(\d{1,6})|-(\d{8,10}))?(?:\.gz|\.zst)?", re.I | re.DOTALL)
 
 _PIECE, _LONGEST_LINE = 1 << 20, 8 << 20
 
 
-def _rotation(path: Path) -> tuple[str, int]:
-    match = _ROTATED.fullmatch(str(path))
+class _Rotation(NamedTuple):
+    family: str
+    age: int
+    date: str
+
+
+def _rotation(path: Path) -> _Rotation:
+    match = _ROTATED.fullmatch(os.path.join(os.path.realpath(path.parent), path.name))
     assert match
-    return match[1], int(match[2] or 0)
+    return _Rotation(match[1], int(match[2] or 0), match[3] or "now")
 
 
 def _whole_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
@@ -52,18 +59,22 @@ def _whole_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def _oldest_first(paths: Sequence[Path]) -> list[Path]:
-    """auditd's audit.log.2 is older than audit.log.1. Other files keep the order given."""
-    families: dict[str, list[tuple[int, Path]]] = {}
+    """Each once. Files that auditd has not numbered, nor logrotate dated, keep the order given."""
+    families: dict[str, dict[tuple[str, int, str], Path]] = {}
     for path in paths:
-        family, age = _rotation(path)
-        families.setdefault(family, []).append((-age, path))
-    return [path for family in families.values() for _, path in sorted(family)]
+        family, age, date = _rotation(path)
+        families.setdefault(family, {}).setdefault((date, -age, path.name), path)
+    return [path for family in families.values() for _, path in sorted(family.items())]
+
+
+def _is_log(path: Path) -> bool:
+    return ".log" in path.name.lower()
 
 
 def _expand(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    found = sorted(p for p in path.iterdir() if ".log" in p.name.lower() and p.is_file())
+    found = sorted(p for p in path.iterdir() if _is_log(p) and p.is_file())
     if not found:
         raise InputError("the folder has no logs (*.log, *.log.1, ...)", path)
     return found
@@ -72,6 +83,7 @@ def _expand(path: Path) -> list[Path]:
 class Source:
     def __init__(self, paths: Sequence[Path]) -> None:
         self.names = _oldest_first([file for path in paths for file in _expand(path)])
+        self._folders = [path for path in paths if path.is_dir()]
         self.size = 0
         """Bytes of text read so far."""
         self.lines = self.blank_lines = self.seal_lines = 0
@@ -134,7 +146,7 @@ class Source:
         return [
             line
             for line, (older, newer) in zip(self._first_lines[1:], pairs, strict=False)
-            if older[0] == newer[0] and older[1] > newer[1] + 1
+            if older.family == newer.family and older.age > newer.age + 1
         ]
 
     def digests(self) -> list[tuple[Path, int, str]]:
@@ -157,4 +169,13 @@ class Source:
         return self.names[index], line - self._first_lines[index] + 1
 
     def includes(self, path: Path) -> bool:
-        return path.is_file() and any(path.samefile(mine) for mine in self._paths)
+        if not path.is_file():
+            return False
+        mine = (os.fstat(sys.stdin.fileno()) if str(n) == "-" else n.stat() for n in self.names)
+        return any(os.path.samestat(path.stat(), stat) for stat in mine)
+
+    def would_include(self, path: Path) -> bool:
+        """Whether it would be read next time, as part of a folder."""
+        return (
+            _is_log(path) and path.parent.is_dir() and any(map(path.parent.samefile, self._folders))
+        )

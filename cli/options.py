@@ -36,6 +36,8 @@ Until = Annotated[str | None, typer.Option(metavar="TIME")]
 def protect_input(log: Log, output: Path | None) -> None:
     if output and log.source.includes(output):
         raise InputError("it is one of the logs being read, and would be overwritten", output)
+    if output and log.source.would_include(output):
+        raise InputError("in that folder it would be taken for one of the logs", output)
 
 
 def suffix(output: Path | None) -> str:

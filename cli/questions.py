@@ -96,6 +96,8 @@ def query(
     logs = [Path(word) for word in words if word not in queries]
     if not queries or not logs or (file and sql):
         raise InputError('give a log and one query: ellipsis query LOG "SELECT * FROM events"')
+    if file and output and output.is_file() and output.samefile(file):
+        raise InputError("it holds the query, and would be overwritten", output)
     statements(queries[0], file)
     form = form or Rows.__members__.get(suffix(output).upper(), Rows.TABLE)
     with (

@@ -14,6 +14,7 @@ WITH touches AS (
            sum(events) AS calls,
            list(DISTINCT path ORDER BY path) AS paths,
            min(first) AS time, max(last) AS last,
+           min(event) AS event, max(last_event) AS last_event,
            arg_min(file, event) AS file, arg_min(line, event) AS line
     FROM touches
     GROUP BY ALL
@@ -34,13 +35,15 @@ FROM writers w
 JOIN processes p USING (process)
 LEFT JOIN processes parent ON parent.process = p.parent
 -- What comes before the autopilot is the board's set-up.
-WHERE last >= (SELECT min(first) FROM autopilot WHERE boot = w.boot)
+WHERE w.last_event >= (SELECT min(event) FROM autopilot WHERE boot = w.boot)
   AND (
       w.process NOT IN (SELECT process FROM autopilot)
       -- A second copy of the autopilot is an intruder too, while the first one runs.
       OR EXISTS (
           SELECT 1 FROM flights f
-          WHERE f.boot = w.boot AND f.process <> w.process AND w.time > f.first AND w.time < f.last
+          WHERE f.boot = w.boot AND f.process <> w.process
+            AND w.event < f.last_event AND w.last_event > f.event
+            AND (w.event > f.event OR w.process > f.process)
       )
   )
-ORDER BY w.boot, w.time
+ORDER BY w.boot, w.event

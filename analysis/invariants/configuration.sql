@@ -1,7 +1,7 @@
 -- Audit's configuration does not change in flight.
 -- needs: flights
 WITH changes AS (
-    SELECT boot, process, exe, pid, time, file, line,
+    SELECT boot, process, exe, pid, event, time, file, line,
            coalesce(nullif(regexp_extract(records, ' op=("?)([\w-]+)', 2), ''), type) AS operation
     FROM events
     WHERE regexp_matches(types, '\b(CONFIG_CHANGE|FEATURE_CHANGE|DAEMON_(START|END|ABORT|CONFIG))\b')
@@ -10,7 +10,7 @@ WITH changes AS (
     -- log ends with it, that is how a recording is stopped, and so only a remark.
     SELECT c.*, epoch(b.last - c.time) < 1 AND epoch(f.last - c.time) < 0.05 AS remark
     FROM changes c JOIN boots b USING (boot) JOIN flights f USING (boot)
-    WHERE c.time > f.first AND epoch(c.time - f.last) < 0.05 AND operation <> 'ellipsis-flush'
+    WHERE c.event > f.event AND epoch(c.time - f.last) < 0.05 AND operation <> 'ellipsis-flush'
       -- A bound loop's exit is in the log, whatever the rules.
       AND NOT EXISTS (
           FROM unbindings u
@@ -25,4 +25,4 @@ SELECT DISTINCT
               CASE WHEN remark THEN ', and does not show whether the autopilot ran on' END) AS finding,
        *
 FROM in_flight
-ORDER BY boot, time
+ORDER BY boot, event

@@ -7,7 +7,7 @@ WITH loops AS (
            arg_max((e.time, file, line), pause) AS worst
     FROM events e JOIN loops l
       ON e.process = l.process AND e.tid IS NOT DISTINCT FROM l.tid AND e.comm = l.comm
-    WHERE pause > getvariable('max_pause') AND pause > allowed AND e.time > l.first
+    WHERE pause > getvariable('max_pause') AND pause > allowed AND e.event > l.event
     GROUP BY ALL
 ), ends AS (
     SELECT l.process, max(a.last) AS time

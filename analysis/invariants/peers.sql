@@ -2,7 +2,7 @@
 -- needs: flights
 WITH peers AS (
     SELECT boot, process, path, sum(events)::BIGINT AS calls, min(first) AS time, max(last) AS last,
-           arg_min(file, event) AS file, arg_min(line, event) AS line
+           min(event) AS event, arg_min(file, event) AS file, arg_min(line, event) AS line
     FROM activity
     WHERE path_kind = 'peer' AND path <> 'netlink' AND process IN (SELECT process FROM flights)
     GROUP BY ALL
@@ -13,6 +13,6 @@ SELECT concat(who(exe, pid), ' made ', counted(calls, 'call'), ' to or from ', p
               ', which it had not used before its flight') AS finding,
        peers.boot, process, exe, pid, [path] AS paths, calls, time, peers.last, file, line
 FROM peers JOIN flights USING (process)
-WHERE time > flights.first
+WHERE peers.event > flights.event
   AND NOT (getvariable('peers') <> '' AND regexp_full_match(path, getvariable('peers')))
-ORDER BY peers.boot, time
+ORDER BY peers.boot, peers.event

@@ -8,7 +8,8 @@ WITH alike AS (
            count_if(path_mark = 'pinned')::BIGINT AS pinned,
            min(time) AS first,
            max(coalesce(latest, time)) AS last,
-           min(event) AS event
+           min(event) AS event,
+           max(event) AS last_event
     FROM events
     GROUP BY ALL
 )

@@ -1,13 +1,15 @@
 -- One program in each boot. An intruder can outwrite the autopilot, so that counts last.
-WITH programs AS (
+WITH own AS (
+    -- An event's exe gains " (deleted)" when the file is replaced, and its process's does not.
+    SELECT a.* REPLACE (p.exe AS exe) FROM activity a JOIN processes p USING (process)
+), programs AS (
     SELECT boot, exe,
            exe = getvariable('autopilot') OR parse_filename(exe) = getvariable('autopilot') AS given,
            sum(reduced) AS reduced,
            regexp_matches(exe, '/(ardu(copter|plane|rover|sub)[^/]*|px4)$') AS named,
            coalesce(sum(events) FILTER (action = 'write' AND actuator), 0) AS writes,
            sum(events) AS events
-    FROM activity LEFT JOIN (SELECT boot, path, true AS actuator FROM actuators) USING (boot, path)
-    WHERE process IS NOT NULL
+    FROM own LEFT JOIN (SELECT boot, path, true AS actuator FROM actuators) USING (boot, path)
     GROUP BY boot, exe
 ), chosen AS (
     SELECT boot, exe,
@@ -22,8 +24,7 @@ WITH programs AS (
     ) = 1
 )
 SELECT boot, process, pid, exe, because, min(first) AS first, max(last) AS last,
-       sum(events)::BIGINT AS events
-FROM activity JOIN chosen USING (boot, exe)
-WHERE process IS NOT NULL
+       sum(events)::BIGINT AS events, min(event) AS event, max(last_event) AS last_event
+FROM own JOIN chosen USING (boot, exe)
 GROUP BY ALL
-ORDER BY first
+ORDER BY event

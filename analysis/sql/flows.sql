@@ -16,6 +16,19 @@ WITH calls AS NOT MATERIALIZED (
     WHERE candidates IS NOT NULL
 ), objects AS NOT MATERIALIZED (
     SELECT *, node(boot, process, path, path_kind, path_mark, action, a0) AS object FROM targets
+), names AS (
+    SELECT boot, inode, 'file ' || boot || ' - ' || path AS name,
+           arg_min(file, event) AS file, arg_min(line, event) AS line
+    FROM activity SEMI JOIN (
+        -- Once a file is removed, another can get its inode.
+        SELECT boot, inode FROM activity WHERE success GROUP BY ALL
+        HAVING bool_or(action = 'write')
+           AND NOT bool_or(regexp_matches(syscall, '^(unlink|rename)') OR path = '/dev/null')
+    ) USING (boot, inode)
+    WHERE success AND starts_with(path, '/') AND NOT starts_with(path, '/proc/self/')
+    GROUP BY ALL
+), aliases AS (
+    SELECT *, min(name) OVER (PARTITION BY boot, inode) AS other FROM names QUALIFY name <> other
 )
 SELECT CASE WHEN inward THEN object ELSE actor END AS source,
        CASE WHEN inward THEN actor ELSE object END AS target,
@@ -31,6 +44,9 @@ SELECT node(boot, process, from_path, NULL, NULL, action, NULL),
        CASE WHEN action = 'change' THEN object ELSE actor END,
        syscall, time, latest, false, event, file, line
 FROM objects WHERE from_path IS NOT NULL
+UNION ALL
+SELECT unnest([name, other]), unnest([other, name]), 'inode', first, last, true, NULL, file, line
+FROM aliases JOIN boots USING (boot)
 UNION ALL
 SELECT 'process ' || boot || ' ' || coalesce(previous, parent), 'process ' || boot || ' ' || process,
        CASE origin WHEN 'seen' THEN 'ppid' ELSE origin END,

@@ -1,9 +1,18 @@
--- A read from a pipe is stamped when it begins to wait, and can return what is written later.
-WITH readers AS (
-    SELECT event, action, path_kind,
+-- A read is stamped when it begins to wait. From a pipe, a FIFO or a Unix socket, it can return
+-- what is written later.
+WITH channels AS (
+    SELECT boot, path FROM activity
+    WHERE path_kind = 'pipe' OR (path_kind IN ('peer', 'socket') AND path[1] IN ('/', '@'))
+    UNION
+    SELECT boot, path FROM events
+    WHERE action IN ('open', 'open-to-write') AND regexp_matches(records, ' mode=01[0-7]{4} ')
+), readers AS (
+    SELECT event, boot, action, path,
            lead(coalesce(latest, time), 1, 'infinity')
                OVER (PARTITION BY process, tid ORDER BY event) AS until
     FROM events
-    WHERE process IN (SELECT process FROM activity WHERE action = 'read' AND path_kind = 'pipe')
+    WHERE process IN (
+        SELECT process FROM activity SEMI JOIN channels USING (boot, path) WHERE action = 'read'
+    )
 )
-SELECT event, until FROM readers WHERE action = 'read' AND path_kind = 'pipe'
+SELECT event, until FROM readers SEMI JOIN channels USING (boot, path) WHERE action = 'read'

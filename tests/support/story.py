@@ -41,7 +41,8 @@ class Actor:
             path, role = path if isinstance(path, tuple) else (path, "NORMAL")
             inode = self.story.inodes.setdefault(path, len(self.story.inodes) + 1)
             where = f"name={spelled(path)} inode={inode} dev=b3:02"
-            records.append(("PATH", f"item={item} {where} nametype={role}"))
+            mode = "010644" if path in self.story.fifos else "0100644"
+            records.append(("PATH", f"item={item} {where} mode={mode} nametype={role}"))
         return self.story.event(*records, ("PROCTITLE", 'proctitle="title"'), at=time)
 
     def open(self, path, fd, flags=O_WRONLY, directory=AT_FDCWD, **rest):
@@ -77,6 +78,10 @@ class Actor:
         self.call("execve", paths=[exe], side=[("EXECVE", f"argc={len(argv) + 1} {words}")])
         return self
 
+    def set_clock(self, seconds):
+        self.call("clock_settime", side=[("TIME_INJOFFSET", f"sec={seconds} nsec=0")])
+        self.story.wait(seconds)
+
     def loop(self, iterations, fd=3):
         for _ in range(iterations):
             self.story.now += -self.story.now % (5 * MS)
@@ -92,6 +97,7 @@ class Story:
     node: str = ""
     lines: list = field(default_factory=list)
     inodes: dict = field(default_factory=dict)
+    fifos: set = field(default_factory=set)
 
     def process(self, pid, exe="/bin/sh", ppid=1, comm=None):
         return Actor(self, pid, ppid, exe, comm or exe.rpartition("/")[2], pid)

@@ -155,6 +155,26 @@ def test_a_gap_or_unaudited_closes_put_a_path_in_doubt(story, writes):
     ]
 
 
+def test_a_write_to_what_was_opened_for_reading_shows_a_missing_close(story, writes):
+    shell = story.process(40)
+    shell.open("/etc/passwd", 3, 0)
+    shell.call("dup", 3, exit=4)
+    shell.write(4)
+    shell.call("write", 4, exit=-9)
+    assert writes("path_mark") == [("doubtful",), ("followed",)]
+
+
+def test_a_boot_shows_by_its_id_where_the_serials_only_rise(story, writes):
+    shell, state = story.process(40), 'ellipsis="state" version="1" boot="{}" audit_lost="0"'
+    story.event(("KERNEL_OTHER", state.format("a1")))
+    shell.open("/a", 3)
+    shell.write(3)
+    story.serial += 5000
+    shell.write(3)
+    story.event(("KERNEL_OTHER", state.format("b2")))
+    assert writes("boot", "path") == [(0, "/a"), (1, None)]
+
+
 def test_nothing_is_joined_across_boots_or_nodes(story, writes):
     story.node = "a"
     for _ in range(3):

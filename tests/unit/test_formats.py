@@ -88,6 +88,8 @@ def test_parquet_has_a_folder_for_each_node_and_boot(tmp_path):
         (["--path", PWM, "--since", "1750000000.505", "--until", "2025-06-15T15:06:40.515"], 3),
         (["--since", "2025-06-15T17:06:41.5+02:00"], 2),
         (["--process", "nobody"], 0),
+        (["--path", "192.0.2.1"], 1),
+        (["--type", "sock*"], 1),
     ],
 )
 def test_filters(tmp_path, options, count):
@@ -143,6 +145,15 @@ def test_the_api_gives_typed_columns(flight):
     assert list(frames.read_events(flight.full, frames.Filter(process=9))) == SCHEMA.names
     sql = "SELECT count(*) AS n FROM events WHERE comm = $1"
     assert frames.query(flight.full, sql, ["radio"])["n"].tolist() == [150]
+    tid = frame["tid"].iloc[0]
+    assert len(frames.read_events(flight.full, frames.Filter(syscall="read", thread=tid))) == 150
+    assert frames.query(flight.full, "SELECT $1 AS n", [tid])["n"].tolist() == [701]
+
+
+def test_a_program_that_deletes_itself_keeps_its_name(tmp_path):
+    story = Story()
+    story.process(60, "/tmp/evil (deleted)").touch(PWM)
+    assert len(cli.events(story.save(tmp_path / "a.log"), "--process", "evil")) == 3
 
 
 def test_every_column_of_every_table_is_documented(flight):

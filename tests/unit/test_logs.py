@@ -12,6 +12,7 @@ from ellipsis_audit.auditlog import files, order, reader
 from support import cli, made_up, raw
 
 CASES = Path(__file__).parent.parent / "cases"
+ELLIPSIS = Path(sys.executable).with_name("ellipsis")
 
 SAVED = {
     "crlf": lambda data: data.replace(b"\n", b"\r\n"),
@@ -53,10 +54,22 @@ def test_rotated_files_are_read_oldest_first(flight, tmp_path):
     assert problem.startswith(f"{tmp_path}/audit.log.2:3: ")
 
 
+@pytest.mark.parametrize(
+    "older", [("audit.log.2", "audit.log.1"), ("audit.log-20250615.gz", "audit.log-20250701")]
+)
+def test_rotated_files_are_read_once_however_they_are_named(flight, tmp_path, monkeypatch, older):
+    lines = flight.full.read_text().splitlines(True)
+    for name, part in zip((*older, "audit.log"), (lines[:8], lines[8:40], lines[40:]), strict=True):
+        (tmp_path / name).write_text("".join(part))
+    monkeypatch.chdir(tmp_path)
+    whole = cli.ellipsis("reconstruct", flight.full).out
+    assert cli.ellipsis("reconstruct", "audit.log", tmp_path).out == whole
+
+
 def test_standard_input_is_read_even_if_it_must_be_read_twice(flight):
     lines = flight.reduced["exact"].read_bytes().splitlines(True)
     first_run = next(i for i, line in enumerate(lines) if b'ellipsis="run"' in line)
-    command = [Path(sys.executable).with_name("ellipsis"), "reconstruct", "-"]
+    command = [ELLIPSIS, "reconstruct", "-"]
     result = subprocess.run(
         command, input=b"".join(lines[first_run + 2 :]), capture_output=True, check=True
     )
@@ -115,7 +128,14 @@ def test_a_log_is_never_its_own_output(flight, tmp_path):
     log.write_bytes(flight.full.read_bytes())
     for options in (["reconstruct"], ["reduce", "-t", flight.templates]):
         assert "would be overwritten" in cli.ellipsis(*options, log, "-o", log, status=2).err
+    with log.open() as piped:
+        command = [ELLIPSIS, "reconstruct", "-", "-o", log]
+        assert (
+            subprocess.run(command, stdin=piped, capture_output=True, check=False).returncode == 2
+        )
     assert log.read_bytes() == flight.full.read_bytes()
+    beside = cli.ellipsis("reconstruct", tmp_path, "-o", tmp_path / "whole.log", status=2)
+    assert "taken for one of the logs" in beside.err
 
 
 @pytest.mark.parametrize(("suffix", "magic"), [("gz", b"\x1f\x8b"), ("zst", b"\x28\xb5")])

@@ -1,4 +1,4 @@
-"""query, check and graph."""
+"""query and check."""
 
 import json
 
@@ -29,6 +29,16 @@ def busier_intruder(story, shell, autopilot):
 
 def second_autopilot(story, shell, autopilot):
     shell.fork(60).exec(AUTOPILOT).touch(PWM)
+
+
+def intruder_before_an_upgrade(story, shell, autopilot):
+    intruder(story, shell, autopilot)
+    autopilot.exe += " (deleted)"
+    autopilot.loop(500)
+
+
+def mounter(story, shell, autopilot):
+    shell.fork(60).exec("/bin/mount").call("mount", paths=[PWM, "/tmp/fake"])
 
 
 def program(story, shell, autopilot):
@@ -70,6 +80,8 @@ def broken(log, *options, status=1):
         (intruder_by_a_link, "actuators", "made 1 write to /tmp/link"),
         (busier_intruder, "actuators", "/tmp/evil (pid 60), a child of /bin/sh (pid 40), made 500"),
         (second_autopilot, "actuators", f"{AUTOPILOT} (pid 60)"),
+        (intruder_before_an_upgrade, "actuators", "/tmp/evil (pid 60)"),
+        (mounter, "actuators", f"1 call that can change {PWM}"),
         (program, "programs", f"{AUTOPILOT} (pid 60) started /bin/nc (pid 61)"),
         (peer, "peers", "192.0.2.66:4444"),
         (pause, "pauses", "1 pause, the longest of 33.9 ms"),
@@ -102,6 +114,37 @@ def test_a_reduced_log_has_the_same_findings_and_the_same_graph(tmp_path, mode):
     assert found == truth
     assert len(found) == 3
     assert cli.edges(reduced, "--backward", PWM) == cli.edges(full, "--backward", PWM)
+
+
+@pytest.mark.parametrize("seconds", [86_400, -3, -86_400])
+def test_a_step_of_the_clock_neither_hides_a_finding_nor_makes_one(tmp_path, seconds):
+    story, shell, autopilot = take_off()
+    cli.ellipsis("profile", story.save(tmp_path / "bench.log"), "-o", tmp_path)
+    autopilot.set_clock(seconds)
+    autopilot.loop(100)
+    assert broken(story.save(tmp_path / "clean.log"), status=0) == {}
+    for deed in (intruder, pause, peer):
+        deed(story, shell, autopilot)
+        autopilot.loop(100)
+    full, reduced = story.save(tmp_path / "full.log"), tmp_path / "reduced.log"
+    cli.ellipsis("reduce", full, "-t", tmp_path, "-o", reduced)
+    for log in (full, reduced):
+        found = broken(log)
+        assert set(found) == {"actuators", "pauses", "peers"}
+        assert "1 pause, the longest of 3" in found["pauses"][0]["finding"]
+        assert [step["seconds"] for step in cli.summary(log)["clock_steps"]] == [seconds]
+        calls = [event["syscall"] for event in cli.events(log)]
+        assert calls.index("connect") < calls.index("clock_settime") < calls.index("sendto")
+
+
+def test_of_two_autopilots_that_start_together_the_second_is_the_intruder(tmp_path):
+    story = Story()
+    both = [story.process(40).fork(pid).exec(AUTOPILOT) for pid in (50, 51)]
+    for autopilot in both:
+        autopilot.open(PWM, 3)
+    for autopilot in both * 200:
+        autopilot.loop(1)
+    assert [f["pid"] for f in broken(story.save(tmp_path / "a.log"))["actuators"]] == [51]
 
 
 def test_switching_audit_off_is_a_finding_unless_the_log_ends_there(tmp_path):
@@ -164,6 +207,16 @@ def test_an_invariant_of_ones_own(flight, tmp_path):
         assert cause in cli.ellipsis("check", flight.full, "-i", own, status=2).err
 
 
+def test_no_invariant_displaces_another(flight, tmp_path):
+    (tmp_path / "more").mkdir()
+    for name in ("site.a.sql", "site.b.sql", "more/site.a.sql"):
+        (tmp_path / name).write_text("SELECT 1 AS n, 2 AS n")
+    found = broken(flight.full, "-i", tmp_path)
+    assert [found[name][0]["finding"] for name in ("site.a", "site.b")] == ["n=1, n_1=2"] * 2
+    both = "-i", tmp_path, "-i", tmp_path / "more"
+    assert "the same name as" in cli.ellipsis("check", flight.full, *both, status=2).err
+
+
 def test_query(flight, tmp_path):
     sql = "SELECT comm, count(*) AS n, list(DISTINCT a0) AS fds FROM events WHERE a0 = 6 GROUP BY 1"
     log = flight.reduced["hp"]
@@ -181,81 +234,15 @@ def test_query(flight, tmp_path):
         "n": 150,
         "fds": [6],
     }
+    onto_itself = "-f", tmp_path / "a.sql", "-o", tmp_path / "a.sql"
+    assert "would be overwritten" in cli.ellipsis("query", log, *onto_itself, status=2).err
+    assert {"events", "flights", "flows"} <= {
+        *cli.ellipsis("query", log, "SHOW TABLES").out.split()
+    }
+    twins = cli.ellipsis("query", log, "SELECT 1 AS n, 2 AS n", "--format=jsonl").out
+    assert json.loads(twins) == {"n": 1, "n_1": 2}
     assert "one query" in cli.ellipsis("query", log, status=2).err
     assert (
         "Conversion Error"
         in cli.ellipsis("query", log, "SELECT comm::INT FROM events", status=2).err
-    )
-
-
-@pytest.fixture(scope="module")
-def chain(tmp_path_factory):
-    """Each file is read once before it is tainted, or written once after it was read."""
-    story = Story()
-    shell = story.process(40)
-    fetch, late, early, copy = (
-        story.process(n, f"/bin/{exe}", 0)
-        for n, exe in enumerate(("fetch", "late", "early", "copy"), 1)
-    )
-    early.touch("/download", reading=True)
-    fetch.to("connect", 3, inet(66))
-    fetch.read(3)
-    fetch.touch("/download")
-    copy.touch("/download", reading=True)
-    copy.touch("/payload")
-    late.touch("/download")
-    copy.touch("/download", reading=True)
-    copy.touch("/afterwards", reading=True)
-    shell.fork(41).exec("/payload").touch(PWM)
-    return story.save(tmp_path_factory.mktemp("chain") / "a.log")
-
-
-def test_tracking_respects_time(chain):
-    backward = cli.edges(chain, "--backward", PWM)
-    assert set(backward) == {
-        ("192.0.2.66:14550", "/bin/fetch 1"),
-        ("/bin/fetch 1", "192.0.2.66:14550"),
-        ("/bin/fetch 1", "/download"),
-        ("/download", "/bin/copy 4"),
-        ("/bin/copy 4", "/payload"),
-        ("/payload", "/payload 41"),
-        ("/bin/sh 40", "/payload 41"),
-        ("/bin/fetch 1", "/bin/sh 40"),
-        ("/payload 41", PWM),
-    }
-    assert backward["/download", "/bin/copy 4"] == {"openat": 1, "read": 1}
-    forward = cli.edges(chain, "--forward", "192.0.2.66")
-    assert ("/payload 41", PWM) in forward
-    assert ("/download", "/bin/early 3") not in forward
-    assert set(cli.edges(chain, "--forward", "late")) == {
-        ("/bin/late 2", "/download"),
-        ("/download", "/bin/copy 4"),
-    }
-    assert len(cli.edges(chain, "--backward", PWM, "--depth", "1")) == 1
-    assert "nothing flows" in cli.ellipsis("graph", chain, "--forward", "/none", status=2).err
-
-
-def test_each_edge_cites_its_events(chain):
-    lines = chain.read_text().splitlines()
-    graph = json.loads(cli.ellipsis("graph", chain, "--format", "json").out)
-    [edge] = [edge for edge in graph["edges"] if edge["target"].endswith(PWM)]
-    assert [lines[event["line"] - 1].split()[3] for event in edge["events"]] == [
-        "syscall=56",
-        "syscall=64",
-    ]
-    assert all(edge["events"] for edge in graph["edges"])
-
-
-def test_a_read_that_waits_on_a_pipe_gets_what_is_written_later(tmp_path):
-    story = Story()
-    shell = story.process(40, ppid=0)
-    shell.call("pipe2", side=[("FD_PAIR", "fd0=3 fd1=4")])
-    child, entered = shell.fork(41), story.now
-    story.wait(1)
-    child.touch("/secret", reading=True)
-    child.write(4)
-    shell.read(3, at=entered)
-    shell.touch("/out")
-    assert ("/bin/sh 40", "/out") in cli.edges(
-        story.save(tmp_path / "a.log"), "--forward", "/secret"
     )
