@@ -52,11 +52,11 @@ $(VENV)/installed: pyproject.toml setup.py $(C_OF_PYTHON)
 	$(call install,$(PYTHON_PACKAGES))
 	@echo 'installing the Python package in $(VENV)'
 	@$(PYTHON) -m venv $(VENV)
-	@$(VENV)/bin/pip install --quiet --no-compile --editable .
+	@$(VENV)/bin/pip install --quiet --editable .
 	@touch $@
 
 $(VENV)/installed-dev: $(VENV)/installed
-	@$(VENV)/bin/pip install --quiet --no-compile --editable '.[dev]'
+	@$(VENV)/bin/pip install --quiet --editable '.[dev]'
 	@touch $@
 
 demo: setup $(VENV)/installed
