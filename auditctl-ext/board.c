@@ -107,7 +107,7 @@ static void check_suspension(u32 auditd)
 		usleep(10000);
 		read_start(AUDITD_STATE, state, sizeof(state) - 1);
 		if (strstr(state, "\nlogging suspended = yes"))
-			say(WARNING, "auditd has stopped writing: make room or mend the card, and run 'auditctl --signal resume'");
+			say(WARNING, "auditd has stopped writing: make room or mend the card, and run 'auditctl --signal USR2'");
 		if (*state)
 			return;
 	}

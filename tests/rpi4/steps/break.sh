@@ -25,6 +25,7 @@ for turn in $(seq 20); do auditctl -m "full-$turn"; done
 sleep 0.5
 rm /filler
 attempt suspended auditctl --ellipsis-doctor
-auditctl --signal resume
+# The doctor's own advice.
+auditctl --signal "$(sed -n "s/.*run 'auditctl --signal \(.*\)'/\1/p" suspended.said)"
 sleep 0.5
 attempt resumed auditctl --ellipsis-doctor
