@@ -136,8 +136,10 @@ class Card:
             tree = self._device_tree(image.parent, overlays)
             drive = f"file={self.image},format=raw,if=sd,cache=unsafe"
             machine = [*_raspi4b(), "-dtb", str(tree), "-drive", drive]
-        command = [*machine, *BARE, "-icount", "shift=0,sleep=off", "-kernel", str(image)]
-        console = qemu.watch([*command, "-append", words], 2400)
+        # With sleep=off the clock would leap while the guest waits for its card, past the
+        # timeouts of systemd.
+        command = [*machine, *BARE, "-icount", "shift=0,sleep=on", "-kernel", str(image)]
+        console = qemu.watch([*command, "-append", words], 2400, until="Freezing execution")
 
         (self.folder / "console").write_text(console)
         assert "step" in self._mtools("mdir", EXCHANGE, "::out"), console[-6000:]
