@@ -2,6 +2,7 @@
 /* libaudit caps a message at 8,970 bytes, so this speaks netlink itself. */
 
 #include <linux/netlink.h>
+#include <sched.h>
 #include <sys/socket.h>
 #include <sys/time.h>
 #include <unistd.h>
@@ -268,15 +269,23 @@ bool kernel_has_listener(void)
 	return audit_sockets(0).listening;
 }
 
-/* auditd throws away whatever it has not read by the time that it is told to stop. */
+/*
+ * auditd throws away whatever it has not read by the time that it is told to stop. Our records
+ * leave the backlog first, and then its socket. The two need not be empty at once, which
+ * they seldom are on one CPU, since our own calls are audited.
+ */
 void kernel_await_delivery(void)
 {
+	bool sent = false;
+
 	for (int i = 0; i < DELIVERY_POLLS; i++) {
 		struct audit_status audit;
 
 		usleep(POLL_US);
+		sched_yield();
 		audit = kernel_audit_status();
-		if (!audit.pid || (!audit.backlog && !audit_sockets(audit.pid).unread))
+		sent |= !audit.backlog;
+		if (!audit.pid || (sent && !audit_sockets(audit.pid).unread))
 			return;
 	}
 }

@@ -86,10 +86,7 @@ def test_the_lists_of_assumptions_were_read():
     assert min(len(FIELDS), len(FUNCTIONS)) >= 16
 
 
-@pytest.mark.parametrize(
-    ("name", "cause"), [*STAGED.items(), *((n, r[2]) for n, r in REAL.items())]
-)
-def test_it_stays_out_says_why_and_audit_logs_in_full(guest, name, cause):
+def assert_stayed_out(guest, name, cause):
     for status, said in (guest.said(name), guest.said(f"{name}-doctor")):
         assert status == 1
         assert re.search(f"stays out, and audit logs in full: (?=\\w).*{cause}", said)
@@ -98,13 +95,20 @@ def test_it_stays_out_says_why_and_audit_logs_in_full(guest, name, cause):
     assert not any("tid" in record.fields for record in calls)
 
 
+@pytest.mark.parametrize(
+    ("name", "cause"), [*STAGED.items(), *((n, r[2]) for n, r in REAL.items())]
+)
+def test_it_stays_out_says_why_and_audit_logs_in_full(guest, name, cause):
+    assert_stayed_out(guest, name, cause)
+
+
 def test_with_tracing_switched_off_it_stays_out_unless_the_kernel_keeps_ftrace_on(guest):
     """The newest kernels do."""
     if guest.said("ftrace") == (0, "1\n") and guest.machine.arch.name != "arm":
         assert guest.said("no-tracing") == (0, "")
         assert [event["a0"] for event in writes(guest.log("no-tracing"))] == [3, 4, 5] * 3
     else:
-        test_it_stays_out_says_why_and_audit_logs_in_full(guest, "no-tracing", "")
+        assert_stayed_out(guest, "no-tracing", "")
 
 
 def test_the_proof_leaves_nothing_in_the_log_and_no_gap(guest):
