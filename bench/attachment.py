@@ -7,6 +7,8 @@ import shutil
 import sys
 from collections.abc import Iterator
 
+import pandas as pd
+
 from ellipsis_audit.cli.terminal import print_table
 from ellipsis_audit.vm import qemu, targets
 from ellipsis_audit.vm.cache import CHECKOUT, announced
@@ -15,9 +17,10 @@ from .kernel import Target
 from .loads import MODES, Load, per_call, run, templates, trial
 
 KERNELS = ("debian/arm64", "6.12-rt/arm64", "6.12-rt/arm", "5.10/arm")
-LOADS = dict.fromkeys(("stock", "off", "unbound"), Load()) | dict.fromkeys(
-    MODES, Load(iterations=2000)
-)
+# Two runs of stock audit in one boot can differ by 1.2%, so what lies near it is a mean of several.
+NEAR_STOCK, ROUNDS = ("stock", "off", "unbound"), 4
+RUNS = [(f"{name}-{turn}", name, Load()) for turn in range(ROUNDS) for name in NEAR_STOCK]
+RUNS += [(mode, mode, Load(iterations=2000)) for mode in MODES]
 
 
 def _measure(kernel: str, arch: targets.Architecture) -> Iterator[tuple[Target, float]]:
@@ -26,11 +29,12 @@ def _measure(kernel: str, arch: targets.Architecture) -> Iterator[tuple[Target, 
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     usual = templates(folder, Load(), arch.abi)
-    trials = [trial(name, name, load.command, usual) for name, load in LOADS.items()]
+    trials = [trial(name, set_up, load.command, usual) for name, set_up, load in RUNS]
     machine = qemu.Machine(arch, targets.KERNELS[kernel], icount=True, mitigations=True)
     with announced(f"measuring on {kernel}, {arch.name}"):
         run(folder, trials, machine=machine)
-    costs = {name: per_call(folder, name, name, load) for name, load in LOADS.items()}
+    runs = pd.DataFrame([per_call(folder, *each) for each in RUNS])
+    costs = runs.groupby([set_up for _, set_up, _ in RUNS]).mean().to_dict("index")
     for measure, names, what, limit in (
         ("a held call, in the thread", MODES, "mean", 0.11),
         ("whole system, all expected", ("hp", "exact"), "system", 0.10),
