@@ -12,7 +12,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import cache, kernel, rootfs
+from . import cache, kernel, rootfs, stock
 from .targets import ARM64, DEFAULT, Architecture, Flavour
 
 KERNEL_COMPLAINT = re.compile(
@@ -87,7 +87,8 @@ def _command(machine: Machine, scratch: Path, shared: Path) -> list[str]:
     archives = [*rootfs.build(linux), *(rootfs.archive(*more) for more in machine.packages)]
     initramfs.write_bytes(b"".join(archive.read_bytes() for archive in archives))
 
-    # While x86 patches its code, a parallel CPU of QEMU 7.2 can run a breakpoint that is gone.
+    # Before QEMU 8.1, a parallel CPU can go on running code that the kernel has since patched, as
+    # it does for a probe. So x86 runs its CPUs by turns, and ARM gets a later QEMU.
     emulator = "tcg,thread=single" if arch.name == "x86_64" else "tcg"
     accelerator = ["-accel", emulator, "-cpu", arch.emulated_cpu]
     if machine.icount:
@@ -103,6 +104,8 @@ def _command(machine: Machine, scratch: Path, shared: Path) -> list[str]:
     if machine.flavour.debian is not None and not machine.mitigations:
         options += " mitigations=off"
     command = _base_command(linux, accelerator)
+    if machine.cpus > 1 and arch.name != "x86_64" and not machine.flavour.patched:
+        command[:1] = stock.arm_emulator(arch.qemu, (8, 1))
     command += ["-smp", str(machine.cpus), "-m", str(machine.memory_mb), "-initrd", str(initramfs)]
     command += ["-append", f"{options} HOST_TIME={int(time.time())}"]
     for tag, folder in (("host", shared), ("vm", scratch)):

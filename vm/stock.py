@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 from pathlib import Path
 
 from . import _debian, cache
@@ -29,3 +30,14 @@ def environment(root: Path) -> list[str]:
 def command(tool: str, package: str = "auditd") -> list[str]:
     """The start of a command line that runs ausearch, aureport or the like."""
     return [*environment(unpacked(package)), tool]
+
+
+def arm_emulator(program: str, least: tuple[int, int]) -> list[str]:
+    """The start of a command line for this machine's QEMU, or Debian 13's if that is too old."""
+    version = re.findall(r"\d+", cache.run([program, "--version"]))[:2]
+    if tuple(map(int, version)) >= least:
+        return [program]
+    root = unpacked("qemu-system-arm", suite="trixie")
+    libraries = root / "usr/lib/x86_64-linux-gnu"
+    loader = [libraries / "ld-linux-x86-64.so.2", "--library-path", libraries]
+    return [*map(str, loader), str(root / "usr/bin" / program)]

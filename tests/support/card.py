@@ -72,16 +72,6 @@ class System:
         return cache.product(f"card-{self.release}-{self.arch.name}", inputs, install)
 
 
-def _raspi4b():
-    """QEMU has had this machine since version 9, which Debian 12 lacks."""
-    if "raspi4b" in run(["qemu-system-aarch64", "-M", "help"]):
-        return ["qemu-system-aarch64", "-M", "raspi4b"]
-    root = stock.unpacked("qemu-system-arm", suite="trixie")
-    libraries = root / "usr/lib/x86_64-linux-gnu"
-    loader = [libraries / "ld-linux-x86-64.so.2", "--library-path", libraries]
-    return [*map(str, loader), str(root / "usr/bin/qemu-system-aarch64"), "-M", "raspi4b"]
-
-
 class Card:
     """Its third partition takes a test's files in, and its results out."""
 
@@ -200,7 +190,8 @@ class Card:
         if raspi4b:
             tree = self._device_tree(image.parent, overlays)
             drive = f"file={self.image},format=raw,if=sd,cache=unsafe"
-            machine = [*_raspi4b(), "-dtb", str(tree), "-drive", drive]
+            machine = stock.arm_emulator("qemu-system-aarch64", (9, 0))
+            machine += ["-M", "raspi4b", "-dtb", str(tree), "-drive", drive]
         # By the host's clock a busy host would run into the timeouts of systemd. So would the
         # leaps of sleep=off, while the guest waits for its card.
         machine += ["-icount", "shift=0,sleep=on"]
