@@ -18,7 +18,7 @@ class Story:
         system = System(cls.release, ARM64, ("linux-image-arm64",))
         files = {"config.txt": cls.config, "cmdline.txt": CMDLINE}
         card = Card(system, tmp_path_factory.mktemp(cls.__name__), files)
-        card.put_packages()
+        card.put_packages("gcc")
         card.put_autopilots()
         card.put(PATCHED)
 

@@ -47,11 +47,11 @@ class System:
         found = RELEASES[self.release].download(self.arch.debian, ["systemd", *packages])
         return [path for path in found if path.name.partition("_")[0] not in present]
 
-    def needed(self):
+    def needed(self, *more):
         """By our packages."""
         suffix = "t64" if self.release == "13" else ""
         libraries = ("libtss2-esys-3.0.2-0", "libtss2-tctildr0", "libtss2-rc0")
-        return self.archive("auditd", *(name + suffix for name in libraries))
+        return self.archive("auditd", *more, *(name + suffix for name in libraries))
 
     def machine(self):
         return [self.arch.qemu, *self.arch.machine, "-cpu", self.arch.emulated_cpu, "-m", "1024"]
@@ -117,9 +117,9 @@ class Card:
         self.put_folder("programs", [self.folder / name for name in triplets])
         return {f"/opt/{name}" for name in triplets}
 
-    def put_packages(self):
+    def put_packages(self, *more):
         self.put_folder("ours", self.system.ours.iterdir())
-        self.put_folder("archive", self.system.needed())
+        self.put_folder("archive", self.system.needed(*more))
 
     def put_templates(self, recorded):
         # A busy guest's timing is not that of a quiet one.
