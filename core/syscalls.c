@@ -3,6 +3,7 @@
 #include "syscalls.h"
 
 #define SLEEP	(ELL_HARMLESS | ELL_WAITS)
+#define ON_FD	(ELL_HARMLESS | ELL_ON_DESCRIPTOR)
 #define POLL(argument, form) \
 	(SLEEP | (argument) << 2 | ELL_TIMEOUT_##form << 5)
 

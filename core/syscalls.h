@@ -13,9 +13,13 @@ enum ell_abi { ELL_AARCH64, ELL_ARM, ELL_X86_64, ELL_ABIS };
 /* A class is these flags, and where a poll has its timeout. */
 #define ELL_HARMLESS	BIT(0)
 #define ELL_WAITS	BIT(1)
+#define ELL_ON_DESCRIPTOR BIT(7)	/* its first argument */
+/* Only of a call that does not wait: its second argument says what is asked. */
+#define ELL_REQUEST	BIT(2)
 
+#define ELL_HAS_REQUEST(class)		(((class) & (ELL_REQUEST | ELL_WAITS)) == ELL_REQUEST)
 #define ELL_TIMEOUT_ARGUMENT(class)	(((class) >> 2) & 7)
-#define ELL_TIMEOUT_FORM(class)		((class) >> 5)
+#define ELL_TIMEOUT_FORM(class)		(((class) >> 5) & 3)
 
 enum ell_timeout_form {
 	ELL_TIMEOUT_NONE,

@@ -79,7 +79,7 @@ def test_it_means_the_same_however_it_was_saved(tmp_path, form):
         (template("write times=0"), 6, "never occur"),
         (template("sendto addr=123"), 6, "hex of a SOCKADDR"),
         (template("write\n\n# c\nexecve"), 9, "never reduced"),
-        (template("sendmsg"), 6, "never reduced"),
+        (template("fcntl"), 6, "never reduced"),
         (template("a: write\na: read"), 7, "'a' is taken"),
         (template("write\n -> b"), 7, "no step has the label 'b'"),
         (template("a: write -> a end"), 6, "needs times="),
