@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from ..auditlog.events import ALL_KNOWN, NS_PER_US, Events, Flag, Mask, groups
+from ..auditlog.events import ALL_KNOWN, NS_PER_US, PACKED_STEP, Events, Flag, Mask, groups
 from ..auditlog.log import Log
 from ..auditlog.strings import readable
 from ..core.architectures import syscall_name
@@ -19,7 +19,7 @@ _SAME = ("arch", "nr", "personality", "tid", "node", "task", "key", "title", "ad
 _STRINGS = _SAME[4:]
 _OURS = re.compile(
     rb"(?<=\d):\d+(?=\):)|\x1d.*"
-    rb'| (?:tid|nsec|bind|seq|idle|shadow|reconstructed)="?[\d?]+"?(?=[ \n\x1d])'
+    rb'| (?:tid|nsec|bind|seq|idle|shadow|reconstructed|expected)="?[\d?]+"?(?=[ \n\x1d])'
 )
 
 
@@ -108,8 +108,10 @@ def _mismatches(log: Log, full: Events, reduced: Events, shadow: bool) -> dict[s
 
     changed = full["flags"] ^ reduced["flags"]
     wrong["success"] = changed & int(Flag.SYSCALL | Flag.FINISHED | Flag.FAILED) != 0
-    # A reconstructed time has whole microseconds. One that was logged in full has all.
-    grain = np.where(reduced.has(Flag.RECONSTRUCTED), NS_PER_US, 1)
+    # A time from a run has whole microseconds. One that was in a pack, or in full, has all.
+    grain = np.where(
+        reduced.has(Flag.RECONSTRUCTED) & (reduced["step"] != PACKED_STEP), NS_PER_US, 1
+    )
     wrong["time"] = (full["time"] // grain < reduced["time"] // grain) | (
         full["latest"] // grain > reduced["latest"] // grain
     )

@@ -105,6 +105,7 @@ class Summary:
     duplicate_events: int
     shadow_events: int
     runs: int
+    packs: int = field(default=0, kw_only=True)
     thread_count: int
     missing: dict[str, int]
     deviations: dict[str, int]
@@ -251,6 +252,7 @@ class Counts:
             duplicate_events=sum(account.duplicates for account in accounts),
             shadow_events=log.shadow_events,
             runs=log.runs,
+            packs=log.packs,
             thread_count=len(accounts) + other_count,
             missing=_missing(log),
             deviations=dict(reasons.most_common()),

@@ -14,6 +14,8 @@ from .input import _scanner
 NS_PER_S = 10**9
 NS_PER_US = 1000
 ALL_KNOWN = 0b11111
+PACKED_STEP = 1
+"""The step of every event from a pack, which no template has."""
 
 EVENT = np.dtype(
     [
@@ -35,7 +37,7 @@ EVENT = np.dtype(
         ("title", "u4"),
         ("address", "u4"),
         ("boot", "u4"),  # counts the boots of all nodes together, from 0
-        ("step", "u4"),  # of an event from a run: index in Catalogue.steps
+        ("step", "u4"),  # of an event from a run or a pack: index in Catalogue.steps
         ("flags", "u2"),
         ("known", "u1"),  # a bit for each value
         # The rest, but for "expected", is for tracing/ to fill in.
@@ -95,7 +97,7 @@ class Events:
 
     @property
     def packed(self) -> Mask:
-        """Which come from a run. That is an encoding: the judgement is the column "expected"."""
+        """Which come from a run or a pack. That is an encoding: the judgement is "expected"."""
         return np.asarray(self.rows["step"] != 0)
 
     def take(self, which: Mask | Indices | slice) -> "Events":

@@ -22,7 +22,8 @@ from .input import _reader
 from .input._source import Progress, Source
 from .reduced import _records
 from .reduced._catalogue import Catalogue, Identity
-from .reduced._records import DamagedError, EllipsisRecord, Run
+from .reduced._packs import Unpacker
+from .reduced._records import DamagedError, EllipsisRecord, Pack, Run
 from .reduced._runs import Expander, Timing
 from .strings import Strings, readable
 from .writer import Writer
@@ -67,7 +68,7 @@ class Log:
         self.problem_count = 0
         self.record_count = 0
         self.unparsed = Spans()
-        self.runs = 0
+        self.runs = self.packs = 0
         self.shadow_events = 0
         self.on_timing: Callable[[Timing], object] | None = None
         self._progress = progress
@@ -128,7 +129,7 @@ class Log:
         self.problem_count += len(self.source.cuts)
 
     def expanded(self) -> Iterator[Events]:
-        """Each event once, in that order, and our records other than runs and templates."""
+        """Each event once, in that order, and our records other than runs, packs and templates."""
         return self._expectations.marked(self._accounted())
 
     def _accounted(self) -> Iterator[Events]:
@@ -144,42 +145,51 @@ class Log:
         return in_order(self.expanded(), self.strings, self.clock)
 
     def _expand(self, records: Events, keep: np.typing.NDArray[np.bool_]) -> Iterator[Events]:
-        expander = Expander(self.strings, self.catalogue)
+        expander, unpacker = Expander(self.strings, self.catalogue), Unpacker(self.strings)
         start = 0
 
         def up_to(end: int) -> Events:
             kept = start + np.flatnonzero(keep[start:end])
-            events, origins = expander.take(records)
-            if not len(events):
+            (run, at), (packed, packed_at) = expander.take(records), unpacker.take(records)
+            if not len(run) + len(packed):
                 return records if len(kept) == len(records) else records.take(kept)
-            order = np.argsort(np.r_[origins, kept], kind="stable")
-            return Events.join([events, records.take(kept)]).take(order)
+            order = np.argsort(np.r_[at, packed_at, kept], kind="stable")
+            return Events.join([run, packed, records.take(kept)]).take(order)
 
         indices = np.flatnonzero(records.has(Flag.ELLIPSIS))
         for index, boot in zip(indices.tolist(), records["boot"][indices].tolist(), strict=True):
             try:
-                keep[index] = self._read_ours(records, boot, index, expander)
+                keep[index] = self._read_ours(records, boot, index, expander, unpacker)
             except DamagedError as error:
                 keep[index] = False
                 line = int(records["line"][index])
                 self.accounting.damaged.append(line)
                 self._complain(line, f"a record of Ellipsis cannot be used: {error}")
-            if expander.count >= _EXPANSION:
+            if expander.count + unpacker.count >= _EXPANSION:
                 yield up_to(index)
                 start = index
         yield up_to(len(records))
 
-    def _read_ours(self, records: Events, boot: int, index: int, expander: Expander) -> bool:
-        """Return whether the record still means anything once runs are expanded."""
+    def _take_note(self, record: EllipsisRecord, boot: int, line: int) -> None:
+        if record.kind == "state" and record.number("version") > native.LOG_VERSION:
+            raise DamagedError("it was written by a later version of Ellipsis")
+        self.accounting.add_record(record, boot, line)
+        self._expectations.add_record(record, boot, line)
+        self.catalogue.add_record(record, boot)
+
+    def _read_ours(
+        self, records: Events, boot: int, index: int, expander: Expander, unpacker: Unpacker
+    ) -> bool:
+        """Return whether the record still means anything once runs and packs are expanded."""
         record = _records.parse(records.texts[index])
         if isinstance(record, EllipsisRecord):
-            if record.kind == "state" and record.number("version") > native.LOG_VERSION:
-                raise DamagedError("it was written by a later version of Ellipsis")
-            line = int(records["line"][index])
-            self.accounting.add_record(record, boot, line)
-            self._expectations.add_record(record, boot, line)
-            self.catalogue.add_record(record, boot)
-            return record.kind != "template"
+            told = [record]
+            if record.kind == "pack":
+                self.packs += 1
+                told = unpacker.add(index, Pack.of(record), self.catalogue.identity_in(record))
+            for each in told:
+                self._take_note(each, boot, int(records["line"][index]))
+            return record.kind not in ("template", "pack")
 
         self.runs += 1
         timing = expander.add(index, record, *self._resolve(record, boot))

@@ -14,7 +14,7 @@ _SYSCALL_END = re.compile(rb"^(?:node=\S+ )?type=SYSCALL [^\n\x1d]*", re.MULTILI
 _NUMBERING = re.compile(rb' (?:bind|seq|idle|shadow)="[\d?]+"')
 _COLUMNS = (
     *("flags", "time", "latest", "node", "arch", "nr", "personality", "value", "known", "step"),
-    *("task", "key", "address", "title", "tid", "bind", "seq", "idle"),
+    *("task", "key", "address", "title", "tid", "bind", "seq", "idle", "expected"),
 )
 
 
@@ -69,7 +69,7 @@ class Writer:
         columns = (events[name].tolist() for name in _COLUMNS)
         for text, serial, *row in zip(events.texts, serials, *columns, strict=True):
             flags, time, latest, node, arch, nr, personality, value, known, step = row[:10]
-            task, key, address, title, tid, bind, seq, idle = row[10:]
+            task, key, address, title, tid, bind, seq, idle, expected = row[10:]
             numbering = _numbering(flags, bind, seq, idle)
             if text is not None:
                 out.append(_renumbered(text, serial, numbering if remark else None))
@@ -81,7 +81,9 @@ class Writer:
                 marks += b' nsec="%d"' % (time % NS_PER_S)
             marks += numbering
             if flags & Flag.RECONSTRUCTED:
-                marks += b' reconstructed="1"'
+                marks += b' reconstructed="1"' + (
+                    b' expected="0"' if bind and not expected else b""
+                )
             if flags & Flag.BOUNDED:
                 bounds = *divmod(time, NS_PER_S), *divmod(latest, NS_PER_S)
                 marks += b' earliest="%d.%09d" latest="%d.%09d"' % bounds

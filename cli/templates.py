@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _SEQUENCES_SHOWN = 5
 _MODES = ("match", "hp", "exact")
 ModeName = StrEnum("ModeName", ["match", "hp", "exact"])
+PackName = StrEnum("PackName", ["off", "all"])
 _MethodName = StrEnum("_MethodName", ["extremes", "sigma", "quantile", "none"])
 
 
@@ -227,28 +228,39 @@ def show(
 def reduce(
     logs: Logs,
     templates: Annotated[
-        list[Path], typer.Option("-t", "--templates", metavar="DIR", help="Files or folders.")
-    ],
+        list[Path] | None,
+        typer.Option("-t", "--templates", metavar="DIR", help="Files or folders."),
+    ] = None,
     output: Annotated[
-        Path, typer.Option("-o", "--output", metavar="OUT", help="May end in .gz or .zst, or be -.")
-    ],
+        Path | None,
+        typer.Option("-o", "--output", metavar="OUT", help="May end in .gz or .zst, or be -."),
+    ] = None,
     mode: Annotated[ModeName, typer.Option(case_sensitive=False)] = ModeName.exact,
     max_age: Annotated[
         int, typer.Option(metavar="MS", min=native.MIN_AGE_MS, max=native.MAX_AGE_MS)
     ] = native.DEFAULT_AGE_MS,
+    pack: Annotated[
+        PackName,
+        typer.Option(case_sensitive=False, help="With all, pack what no template expects too."),
+    ] = PackName.off,
 ) -> None:
-    """Write what the kernel would have logged with these templates."""
+    """Write what the kernel would have logged with these templates, or pack a log with none."""
     from ..auditlog import templates as template_files
     from ..auditlog.input import _files
     from ..auditlog.log import Log
     from ..profiler import reduce as reducer
 
-    loaded = template_files.read_set(templates).values()
+    packs = pack == PackName.all
+    if not (templates or packs):
+        raise InputError("give templates with -t, or do without them with --pack all")
+    if not output:
+        raise InputError("name the reduced log with -o")
+    loaded = list(template_files.read_set(templates).values()) if templates else []
     with showing_progress("reducing") as progress:
         log = Log(logs, progress)
         protect_input(log, output)
         with _files.output(output) as write:
-            totals = reducer.reduce(log, loaded, Mode[mode.upper()], write, max_age)
+            totals = reducer.reduce(log, loaded, Mode[mode.upper()], write, max_age, packs)
     complain("warning", log.warnings())
     saved = 1 - totals.bytes_out / totals.bytes_in if totals.bytes_in else 0
     print(

@@ -9,10 +9,12 @@ FAILED: int
 FIRST: int
 HASH_SIZE: int
 HELD: int
+IDLE_S: int
 LOG_VERSION: int
 MAX_ADDRESS: int
 MAX_AGE_MS: int
 MAX_BOUNDARIES: int
+MAX_BUSY: int
 MAX_CHOICES: int
 MAX_EDGES: int
 MAX_FAN_OUT: int
@@ -26,6 +28,7 @@ MAX_THREADS: int
 MAX_TIME_US: int
 MIN_AGE_MS: int
 NAME_SIZE: int
+PACK_VERSION: int
 REPEAT_BYTES: int
 REPEAT_S: int
 RUN_VERSION: int
@@ -96,6 +99,27 @@ class Decoded(tuple[bytes, int, int, int, int, int, int]):
     longest_period: Final[int]
 
 @final
+class Deviation(tuple[int, int, int, bytes]):
+    """One that a pack tells of."""
+
+    event: Final[int]  # the index of its first
+    at: Final[int]
+    time: Final[int]
+    reason: Final[bytes]  # the last fields of its record
+
+@final
+class Unpacked(tuple[bytes, int, list[Deviation]]):
+    calls: Final[bytes]  # an array of CALL
+    arch: Final[int]
+    deviations: Final[list[Deviation]]
+
+@final
+class Pace(tuple[int, int, int]):
+    since: Final[int]
+    events: Final[int]
+    quiet: Final[int]  # how many of the times came before the thread was busy
+
+@final
 class Record(tuple[int, bool, int, int, bytes]):
     position: Final[int]  # of the call that caused it
     begins: Final[bool]  # it is the first record of its event
@@ -109,6 +133,13 @@ def abis() -> list[Abi]: ...
 # Each gives a bool for each call. A call has one u32 in `numbers`, and four u64 in `arguments`.
 def harmless(classes: bytes, numbers: bytes, /) -> bytes: ...
 def waits(classes: bytes, numbers: bytes, arguments: bytes, /) -> bytes: ...
+def unpack(
+    bind: int, first: int, events: int, packed: bytes, addresses: list[bytes], /
+) -> Unpacked:
+    """The calls' addresses are appended to `addresses`."""
+
+def keep_pace(since: int, events: int, times: bytes, /) -> Pace:
+    """Count a thread's next events, whose times are u64, up to the one that makes it busy."""
 
 @final
 class Table:
@@ -132,14 +163,23 @@ class Table:
 class Log:
     def __new__(cls, records: list[Record], /) -> Log: ...
     def move(self, position: int, now: int, /) -> None: ...
-    def state(self, mode: int, max_age_ms: int, /) -> None: ...
+    def state(self, mode: int, max_age_ms: int, packs: bool = False, /) -> None: ...
     def repeat(self, table: Table, /) -> None: ...
 
 @final
 class Reducer:
     def __new__(
-        cls, log: Log, table: Table, bind: int, mode: int, max_age_ms: int, /
-    ) -> Reducer: ...
+        cls,
+        log: Log,
+        table: Table | int,
+        bind: int,
+        mode: int,
+        max_age_ms: int,
+        packs: bool = False,
+        /,
+    ) -> Reducer:
+        """A thread with no template has its architecture in place of a table, and always packs."""
+
     def feed(self, calls: bytes, addresses: list[bytes], identity: Identity = ..., /) -> bytes:
         """Do as the hook and then the worker. Return a bool for each call: it was held.
 

@@ -25,7 +25,8 @@ struct ell_event {
 	u8 flags;
 	u8 key;			/* index in its identity */
 	u8 address_len;
-	u8 reserved[3];
+	u8 reserved;
+	u16 target;		/* tells apart the files that one descriptor has been */
 	u8 address[ELL_MAX_ADDRESS];
 };
 

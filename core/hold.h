@@ -26,6 +26,21 @@ static inline bool ell_timeout_is_zero(u8 class, const unsigned long *argv)
 	       !(int)argv[ELL_TIMEOUT_ARGUMENT(class)];
 }
 
+/* How fast a thread that is not bound makes events that could be held. */
+struct ell_pace {
+	u64 since;
+	u32 events;
+};
+
+/* Count one more. If that makes the thread busy, it is worth packing, and the count starts again. */
+static inline bool ell_pace_is_busy(struct ell_pace *pace, u64 mono)
+{
+	if (!pace->events || mono > pace->since + (u64)ELL_BUSY_S * ELL_NS_PER_S)
+		*pace = (struct ell_pace){ mono, 0 };
+	pace->events = (pace->events + 1) % ELL_BUSY_EVENTS;
+	return !pace->events;
+}
+
 /* Return the index of @key, which is NULL for none, or -1 if it is new. */
 static inline int ell_key_find(const struct ell_identity *identity, const char *key)
 {

@@ -31,6 +31,17 @@
 #define ELL_RECORD_SIZE		7400
 #define ELL_MAX_PACKED		5200		/* bytes, before base64 */
 #define ELL_MAX_RUN		65535		/* events */
+#define ELL_MAX_PACK		8192		/* events */
+#define ELL_MAX_PACK_DEVIATIONS	512
+#define ELL_REASON_SIZE		256		/* of each of those */
+
+/* Packing */
+#define ELL_VERBATIM		3		/* first events of each kind */
+#define ELL_MAX_KINDS		512		/* that are remembered of a thread */
+#define ELL_MAX_BUSY		128		/* threads with no template */
+#define ELL_BUSY_EVENTS		16		/* make a thread busy, if within */
+#define ELL_BUSY_S		2
+#define ELL_IDLE_S		5		/* with no event, and it is no longer */
 
 /* The kernel */
 #define ELL_MAX_TEMPLATES	128

@@ -6,6 +6,8 @@
 #define PART_SIZE	4096
 /* Of the way that a table is cut into parts. The table has its own inside. */
 #define PART_VERSION	1
+/* More than a pack's record has besides its bytes and its identity. */
+#define PACK_FIELDS	160
 
 static struct ell_text begin(struct ell_log *log, const char *start)
 {
@@ -32,6 +34,18 @@ static void add_template(struct ell_text *text, const struct ell_template *tpl)
 	for (int i = 0; i < ELL_HASH_SIZE; i++)
 		ell_text_format(text, "%02x", tpl->hash[i]);
 	ell_text_add(text, "\"");
+}
+
+static void add_identity(struct ell_text *text, const struct ell_identity *identity)
+{
+	ell_text_field(text, "personality", identity->personality);
+	for (u32 i = 1; i < identity->keys; i++) {
+		ell_text_format(text, " key%u=", i);
+		ell_text_untrusted(text, identity->key[i]);
+	}
+	if (identity->title[0])
+		ell_text_format(text, " %s", identity->title);
+	ell_text_add(text, identity->task);
 }
 
 static void add_packed(struct ell_text *text, u32 version, const u8 *data, size_t size)
@@ -88,7 +102,7 @@ static int write_syscall(struct ell_log *log, const struct ell_subject *who,
 	struct ell_text text = begin(log, "");
 	u64 result = event->value[ELL_EXIT];
 
-	ell_text_number(&text, "arch=", ell_abi_arch(who->tpl->abi), 16);
+	ell_text_number(&text, "arch=", ell_abi_arch(who->abi), 16);
 	ell_text_number(&text, " syscall=", event->nr, 10);
 	if (identity->personality)
 		ell_text_number(&text, " per=", identity->personality, 16);
@@ -169,6 +183,30 @@ int ell_record_run(struct ell_log *log, const struct ell_subject *who,
 	err = log->write(log, anchor->wall, &serial, ELL_KERNEL_OTHER, log->text);
 	write_trailer(log, who, anchor, &serial);
 	return err;
+}
+
+size_t ell_record_pack_room(struct ell_log *log, const struct ell_subject *who)
+{
+	struct ell_text text = begin(log, "");
+
+	add_identity(&text, &who->identity);
+	return (text.size - text.len - PACK_FIELDS) / 4 * 3;
+}
+
+int ell_record_pack(struct ell_log *log, const struct ell_subject *who, struct ell_pack *pack)
+{
+	struct ell_text text = begin_about(log, "ellipsis=\"pack\"", who);
+	int size;
+
+	pack->label.bind = who->bind;
+	size = ell_pack_finish(pack, log->packed);
+	if (size < 0)
+		return size;
+	ell_text_field(&text, "first", pack->label.first);
+	ell_text_field(&text, "events", pack->label.events);
+	add_packed(&text, ELL_PACK_VERSION, log->packed, size);
+	add_identity(&text, &who->identity);
+	return write_alone(log, log->now) ? 0 : -ENOMEM;
 }
 
 static void add_syscall(struct ell_text *text, const char *field,
@@ -268,21 +306,14 @@ void ell_record_thread(struct ell_log *log, const struct ell_subject *who,
 		       const char *op, u64 settled, u64 lost)
 {
 	struct ell_text text = begin_about(log, "ellipsis=\"thread\"", who);
-	const struct ell_identity *identity = &who->identity;
 
 	ell_text_field(&text, "ident", who->ident);
 	ell_text_format(&text, " op=\"%s\"", op);
 	ell_text_field(&text, "settled", settled);
 	ell_text_field(&text, "lost", lost);
-	add_template(&text, who->tpl);
-	ell_text_field(&text, "personality", identity->personality);
-	for (u32 i = 1; i < identity->keys; i++) {
-		ell_text_format(&text, " key%u=", i);
-		ell_text_untrusted(&text, identity->key[i]);
-	}
-	if (identity->title[0])
-		ell_text_format(&text, " %s", identity->title);
-	ell_text_add(&text, identity->task);
+	if (who->tpl)
+		add_template(&text, who->tpl);
+	add_identity(&text, &who->identity);
 	write_alone(log, log->now);
 }
 
@@ -290,13 +321,15 @@ u32 ell_record_state(struct ell_log *log, const struct ell_state *state)
 {
 	struct ell_text text = begin(log, "ellipsis=\"state\"");
 
-	ell_text_field(&text, "version", ELL_LOG_VERSION);
+	ell_text_field(&text, "version", state->packs ? ELL_LOG_VERSION : 1);
 	if (state->boot)
 		ell_text_format(&text, " boot=\"%016llx\"", state->boot);
 	ell_text_format(&text, " mode=\"%s\"", ell_mode_name(state->mode));
 	ell_text_field(&text, "shadow", state->shadow);
 	ell_text_field(&text, "max_age", state->max_age_ms);
 	ell_text_field(&text, "audit_lost", state->audit_lost);
+	if (state->packs)
+		ell_text_add(&text, " pack=\"all\"");
 	return write_alone(log, log->now);
 }
 

@@ -3,11 +3,13 @@
 #ifndef ELLIPSIS_RECORD_H
 #define ELLIPSIS_RECORD_H
 
+#include "codec/pack.h"
 #include "codec/run.h"
 #include "text.h"
 #include "walk.h"
 
-#define ELL_LOG_VERSION	1
+/* A log in which nothing is packed without a template still says that it is of version 1. */
+#define ELL_LOG_VERSION	2
 
 enum ell_record_type {
 	ELL_SYSCALL = 1300,
@@ -30,7 +32,8 @@ struct ell_log {
 
 /* A bound thread, as the log knows it. */
 struct ell_subject {
-	struct ell_template *tpl;
+	struct ell_template *tpl;	/* or NULL */
+	enum ell_abi abi;
 	u32 bind;
 	u32 ident;	/* counts its identities */
 	struct ell_identity identity;
@@ -54,18 +57,22 @@ struct ell_state {
 	bool shadow;
 	u32 max_age_ms;
 	u32 audit_lost;
+	bool packs;
 };
 
 void ell_record_marks(struct ell_text *text, const struct ell_marks *marks);
 void ell_record_reason(struct ell_text *text, const struct ell_template *tpl,
 		       const struct ell_deviation *deviation);
 
-/* These two return 0, or an error if the events are lost. */
+/* These three return 0, or an error if the events are lost. */
 int ell_record_event(struct ell_log *log, const struct ell_subject *who,
 		     const struct ell_event *event);
 /* @anchor, if not NULL, goes out in full around the record. */
 int ell_record_run(struct ell_log *log, const struct ell_subject *who,
 		   struct ell_run *run, const struct ell_event *anchor);
+int ell_record_pack(struct ell_log *log, const struct ell_subject *who, struct ell_pack *pack);
+/* How many bytes of a pack fit beside the identity. */
+size_t ell_record_pack_room(struct ell_log *log, const struct ell_subject *who);
 
 /* @first is the iteration's first number, and @at the one that deviated. */
 void ell_record_deviation(struct ell_log *log, const struct ell_subject *who,

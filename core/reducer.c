@@ -14,18 +14,51 @@ size_t ell_reducer_bytes(const struct ell_template *tpl)
 	       tpl->step_count * sizeof(u16) + ell_run_bytes(tpl, ELL_RUN_VERSION);
 }
 
-struct ell_reducer *ell_reducer_create(struct ell_template *tpl, u32 bind,
-				       struct ell_log *log)
+static struct ell_reducer *create(enum ell_abi abi, const struct ell_classes *classes, u32 bind,
+				  struct ell_log *log)
 {
 	struct ell_reducer *r = ell_alloc(sizeof(*r));
 
 	if (!r)
 		return NULL;
 	r->log = log;
-	r->who.tpl = tpl;
+	r->who.abi = abi;
 	r->who.bind = bind;
+	r->classes = classes;
 	r->mode = ELL_EXACT;
 	r->next = 1;
+	return r;
+}
+
+int ell_reducer_start_packing(struct ell_reducer *r)
+{
+	r->packer = ell_packer_create(&r->who, r->log);
+	return r->packer ? 0 : -ENOMEM;
+}
+
+struct ell_reducer *ell_reducer_create_bare(enum ell_abi abi, const struct ell_classes *classes,
+					    u32 bind, struct ell_log *log)
+{
+	struct ell_reducer *r = create(abi, classes, bind, log);
+
+	if (!r || ell_reducer_start_packing(r)) {
+		ell_free(r);
+		return NULL;
+	}
+	/* It has one iteration, which has always deviated. */
+	r->iteration.phase = ELL_DEVIATED;
+	r->iteration.repeats = true;
+	return r;
+}
+
+struct ell_reducer *ell_reducer_create(struct ell_template *tpl, u32 bind,
+				       struct ell_log *log)
+{
+	struct ell_reducer *r = create(tpl->abi, &tpl->classes, bind, log);
+
+	if (!r)
+		return NULL;
+	r->who.tpl = tpl;
 	/* The last event is stored short, but is pointed at as a whole one. */
 	r->iteration.events = ell_alloc(iteration_bytes(tpl) + ELL_MAX_ADDRESS);
 	if (!r->iteration.events || ell_walk_init(&r->walk, tpl) ||
@@ -40,6 +73,7 @@ void ell_reducer_destroy(struct ell_reducer *r)
 {
 	if (!r)
 		return;
+	ell_packer_destroy(r->packer);
 	ell_run_destroy(&r->run);
 	ell_walk_destroy(&r->walk);
 	ell_free(r->iteration.events);
@@ -48,13 +82,17 @@ void ell_reducer_destroy(struct ell_reducer *r)
 
 static void tell_thread(struct ell_reducer *r, const char *op)
 {
-	u64 unsettled = r->next;
+	u64 unsettled = r->next, lost = r->tally.lost;
 
 	if (r->run_open)
 		unsettled = r->run.label.first;
 	else if (r->iteration.phase == ELL_WAITING)
 		unsettled = r->iteration.first;
-	ell_record_thread(r->log, &r->who, op, unsettled - 1, r->tally.lost);
+	if (r->packer && r->packer->open && r->packer->pack.label.first < unsettled)
+		unsettled = r->packer->pack.label.first;
+	if (r->packer)
+		lost += r->packer->lost;
+	ell_record_thread(r->log, &r->who, op, unsettled - 1, lost);
 	r->identity_told = true;
 }
 
@@ -62,6 +100,29 @@ static void log_in_full(struct ell_reducer *r, const struct ell_event *event)
 {
 	if (event->flags & ELL_HELD && ell_record_event(r->log, &r->who, event))
 		r->tally.lost++;
+}
+
+/*
+ * A reader takes an event in full for accepted until it learns of a deviation.
+ * So only one whose first event is packed can wait in the pack.
+ */
+static void log_unexpected(struct ell_reducer *r, const struct ell_event *event, u64 since)
+{
+	struct ell_deviation *untold = &r->iteration.untold;
+	struct ell_packer *packer = r->packer;
+	bool packs = packer && event->flags & ELL_HELD &&
+		     ell_kinds_count_event(&packer->kinds, ell_class(r->classes, event->nr), event) &&
+		     r->iteration.repeats;
+
+	if (untold->reason &&
+	    !(packs && ell_packer_deviate(packer, r->wall, r->iteration.untold_at, untold)))
+		ell_record_deviation(r->log, &r->who, r->wall, r->iteration.first,
+				     r->iteration.untold_at, untold);
+	untold->reason = ELL_ACCEPTED;
+	if (packs)
+		ell_packer_add(packer, event, since);
+	else
+		log_in_full(r, event);
 }
 
 static void close_run(struct ell_reducer *r)
@@ -120,10 +181,17 @@ static void deviate(struct ell_reducer *r, struct ell_deviation deviation, u64 a
 	r->tally.deviations[deviation.reason]++;
 	if (deviation.reason < ELL_WHY_FLUSH)
 		r->tally.last = deviation;
-	ell_record_deviation(r->log, &r->who, r->wall, r->iteration.first, at,
-			     &deviation);
+	/* One that the thread's own calls cause always has a first event. */
+	r->iteration.repeats = r->packer && deviation.reason <= ELL_WHY_RECORDS &&
+			       ell_kinds_count_deviation(&r->packer->kinds, &deviation);
+	if (r->iteration.repeats) {
+		r->iteration.untold = deviation;
+		r->iteration.untold_at = at;
+	} else {
+		ell_record_deviation(r->log, &r->who, r->wall, r->iteration.first, at, &deviation);
+	}
 	while ((event = next_waiting(r, &offset)))
-		log_in_full(r, event);
+		log_unexpected(r, event, r->iteration.held_since);
 	r->iteration.phase = ELL_DEVIATED;
 }
 
@@ -196,6 +264,8 @@ static u64 us_between(u64 earlier, u64 later)
 
 void ell_reducer_boundary(struct ell_reducer *r, u64 mono)
 {
+	if (!r->who.tpl)
+		return;
 	if (r->iteration.phase == ELL_WAITING) {
 		struct ell_deviation deviation = ell_walk_end(&r->walk);
 		u64 duration = 0;
@@ -236,7 +306,7 @@ static struct ell_deviation keep_time(struct ell_reducer *r,
 	r->mono = event->mono;
 	r->wall = event->wall;
 
-	if (r->iteration.working || event->flags & ELL_BOUNDARY)
+	if (!r->who.tpl || r->iteration.working || event->flags & ELL_BOUNDARY)
 		return deviation;
 	if (r->work_began && !deviation.reason) {
 		r->iteration.period = us_between(r->work_began, event->mono);
@@ -286,7 +356,7 @@ static void feed(struct ell_reducer *r, const struct ell_event *event, u64 since
 		}
 		deviate(r, deviation, event->seq);
 	}
-	log_in_full(r, event);
+	log_unexpected(r, event, since);
 }
 
 void ell_reducer_event(struct ell_reducer *r, const struct ell_event *event,
@@ -315,6 +385,10 @@ void ell_reducer_identify(struct ell_reducer *r, const struct ell_event *event,
 
 	/* This writes out, under the old identity, all that was held under it. */
 	feed(r, event, 0, ELL_WHY_IDENTITY);
+	if (r->packer) {
+		ell_packer_flush(r->packer);
+		memset(&r->packer->kinds, 0, sizeof(r->packer->kinds));
+	}
 	/* Its runs may be in a file that began after it was last told. */
 	if (r->identity_used)
 		tell_thread(r, "identity");
@@ -328,11 +402,20 @@ void ell_reducer_expire(struct ell_reducer *r, u64 mono)
 		give_up(r, ELL_WHY_AGE);
 	else if (r->run_open && (!r->run_held || r->run_since <= mono))
 		close_run(r);
+	if (r->packer)
+		ell_packer_expire(r->packer, mono);
+}
+
+static void write_all(struct ell_reducer *r, enum ell_reason reason)
+{
+	give_up(r, reason);
+	if (r->packer)
+		ell_packer_flush(r->packer);
 }
 
 void ell_reducer_flush(struct ell_reducer *r)
 {
-	give_up(r, ELL_WHY_FLUSH);
+	write_all(r, ELL_WHY_FLUSH);
 }
 
 void ell_reducer_heartbeat(struct ell_reducer *r)
@@ -343,6 +426,6 @@ void ell_reducer_heartbeat(struct ell_reducer *r)
 
 void ell_reducer_unbind(struct ell_reducer *r)
 {
-	give_up(r, ELL_WHY_UNBIND);
+	write_all(r, ELL_WHY_UNBIND);
 	tell_thread(r, "unbind");
 }

@@ -7,6 +7,9 @@
  * join the open run. If it deviates, the run is closed, the reason is logged,
  * and so is every held event of the iteration, past and to come.
  *
+ * With a packer, what keeps repeating is packed instead: a held event of a known
+ * kind, in a deviation of a known kind or in a thread that has no template.
+ *
  * Timing goes by an iteration's work: its events other than a boundary. The
  * duration runs from the first of them to the next boundary, and the period
  * from the first of the latest iteration that had any.
@@ -14,7 +17,7 @@
 #ifndef ELLIPSIS_REDUCER_H
 #define ELLIPSIS_REDUCER_H
 
-#include "record.h"
+#include "packer.h"
 
 struct ell_tally {
 	u64 reduced;		/* events */
@@ -36,6 +39,9 @@ struct ell_reducer {
 	struct {
 		enum { ELL_BETWEEN, ELL_WAITING, ELL_DEVIATED } phase;
 		u64 first;
+		bool repeats;	/* it deviates as others have */
+		struct ell_deviation untold;	/* that, until its first event is logged */
+		u64 untold_at;
 		u64 held_since;	/* 0 if nothing is held */
 		bool working;
 		u64 period;	/* in us; 0 if unknown */
@@ -50,6 +56,9 @@ struct ell_reducer {
 	u64 run_since;
 	u32 run_held;		/* events that have no record but this run */
 	struct ell_event anchor;	/* the latest of them */
+
+	struct ell_packer *packer;	/* or NULL */
+	const struct ell_classes *classes;
 };
 
 /* How often to look: a sixteenth of max_age, and at least every 25 ms. */
@@ -67,6 +76,11 @@ static inline u64 ell_hold_ns(u32 max_age_ms)
 /* Only allocates: the first record is written by ell_reducer_identify(). */
 struct ell_reducer *ell_reducer_create(struct ell_template *tpl, u32 bind,
 				       struct ell_log *log);
+/* For a thread with no template. It packs from the start. */
+struct ell_reducer *ell_reducer_create_bare(enum ell_abi abi, const struct ell_classes *classes,
+					    u32 bind, struct ell_log *log);
+/* Pack deviations that keep repeating. Return 0 or -ENOMEM. */
+int ell_reducer_start_packing(struct ell_reducer *r);
 void ell_reducer_destroy(struct ell_reducer *r);
 size_t ell_reducer_bytes(const struct ell_template *tpl);
 

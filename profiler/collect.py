@@ -36,6 +36,7 @@ class Trait(IntEnum):
     VAGUE = 4  # from a run that left out its values and time
     COARSE = 8  # has no precise time
     UNTIMED = 16  # is first, but it is not known when the boundary was
+    BOUND = 32
 
 
 TRACE = np.dtype(
@@ -133,6 +134,7 @@ class _Collector:
             (Trait.FIRST, marks.first),
             (Trait.BOUNDARY, marks.boundary),
             (Trait.VAGUE, unknown | events.has(Flag.BOUNDED)),
+            (Trait.BOUND, events["bind"] != 0),
             (Trait.COARSE, ~events.has(Flag.PRECISE)),
             (Trait.UNTIMED, events.has(Flag.FIRST) & ~events.has(Flag.IDLE)),
         ):

@@ -52,6 +52,9 @@ def _after_loss(trace: Rows, missing: Spans) -> Mask:
     """Which events may not be the next one after the event before them."""
     seq, serial = trace["seq"], trace["serial"]
     lost = np.r_[False, (seq[1:] != seq[:-1] + 1) & (seq[1:] != 0)]
+    # A thread that becomes busy is bound, and its numbers begin again.
+    bound = trace["is"] & Trait.BOUND != 0
+    lost[1:] &= ~(bound[1:] & ~bound[:-1] & (seq[1:] == 1))
     if missing:
         # Without numbers, any record that is missing in between may have been this thread's.
         below = missing.count_below(serial.astype(np.int64))

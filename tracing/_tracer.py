@@ -1,7 +1,7 @@
 """Tells each event's process, and the file or peer that it acted on.
 
-Events that are logged in full are followed one by one. Those from runs change nothing, so each
-thread's are looked up afterwards, a descriptor at a time.
+Events that are logged in full are followed one by one. Those from runs and packs change nothing, so
+each thread's are looked up afterwards, a descriptor at a time.
 """
 
 import json
@@ -13,7 +13,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from ..auditlog.events import ALL_KNOWN, EVENT, Events, Flag, Indices, codes, groups
+from ..auditlog.events import ALL_KNOWN, EVENT, Events, Flag, Indices, codes, firsts, groups
 from ..auditlog.input import _scanner
 from ..auditlog.log import Log
 from ..auditlog.strings import decode, readable
@@ -73,12 +73,9 @@ class Tracer:
 
     def _alike(self, events: Events, which: Indices) -> list[Indices]:
         """Groups of one thread's calls at one step, on one descriptor or address."""
-        steps = self._log.catalogue.steps
-        step = events["step"][which]
-        uses = np.zeros(len(steps), bool)
-        for key, first in zip(*np.unique(step, return_index=True), strict=True):
-            row = events.rows[which[first]]
-            uses[key] = _calls.by_number(int(row["arch"]), int(row["nr"])).descriptor is not None
+        step = codes(*(events[name][which] for name in ("step", "arch", "nr")))
+        calls = events.rows[which[firsts(step)]][["arch", "nr"]].tolist()
+        uses = np.array([_calls.by_number(*call).descriptor is not None for call in calls], bool)
         a0 = np.where(uses[step], events["value"][:, 0][which], 0)
         others = (events[name][which] for name in ("boot", "bind", "task", "address", "known"))
         return [which[part] for _, part in groups(codes(step, a0, *others))]

@@ -71,6 +71,8 @@ def unbindings(log: Log, events: Events) -> pa.Table:
     rows = []
     for record, boot, time, line in _our_records(events, b' op="unbind"'):
         with suppress(DamagedError):
+            # Only a thread with a template: any other comes and goes as it is busy.
+            record.raw("template")
             rows.append((boot, record.number("tid"), time, *log.cite(line)))
     return _table(UNBINDINGS, rows)
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ...auditlog.events import Events, Flag, Indices, codes, firsts
 from ...auditlog.log import Log
 
-_LATEST, _SEQ, _POSITION, _REASON = range(4)
+_LATEST, _SEQ, _POSITION, _BIND, _REASON, _UNBOUND_SEQ = _COLUMNS = range(6)
 
 
 @dataclass(frozen=True)
@@ -71,18 +71,25 @@ class Threads:
         starts = np.searchsorted(threads[order], np.arange(len(distinct)))
 
         positions = self._log.positions(events["line"])
-        columns = events["latest"], events["seq"], positions, self._deviations(events)
-        now = np.stack([column[order] for column in columns])
+        seq, bind = events["seq"], events["bind"].astype(np.int64)
+        lasting = self._deviations(events), np.where(bind, -1, seq)
+        now = np.stack([c[order] for c in (events["latest"], seq, positions, bind, *lasting)])
+        earlier = np.array([self._last.get(key, [0] * len(_COLUMNS)) for key in distinct]).T
+        for column, at_start in zip(now[_REASON:], earlier[_REASON:], strict=True):
+            column[starts] = np.where(column[starts] < 0, at_start, column[starts])
+            column[:] = column[
+                np.maximum.accumulate(np.where(column < 0, 0, np.arange(len(order))))
+            ]
         before = np.roll(now, 1, axis=1)
-        before[:, starts] = np.array([self._last.get(key, [0] * 4) for key in distinct]).T
-        reasons = now[_REASON]
-        reasons[starts] = np.where(reasons[starts] < 0, before[_REASON, starts], reasons[starts])
-        reasons[:] = reasons[np.maximum.accumulate(np.where(reasons < 0, 0, np.arange(len(order))))]
+        before[:, starts], reasons = earlier, now[_REASON]
         ends = np.r_[starts[1:], len(order)] - 1
         self._last.update(zip(distinct, now[:, ends].T.tolist(), strict=True))
 
         pauses = np.maximum(events["time"][order] - before[_LATEST], 0)
         next_in_line = (now[_SEQ] == before[_SEQ] + 1) | (now[_SEQ] == 0)
+        # A thread has numbers of its own while it is not bound, and each binding's begin at 1.
+        follows = np.where(now[_BIND], 0, before[_UNBOUND_SEQ]) + 1
+        next_in_line |= ((now[_BIND] == 0) != (before[_BIND] == 0)) & (now[_SEQ] == follows)
         pauses[~next_in_line | (before[_LATEST] == 0) | ~events.has(Flag.SYSCALL)[order]] = -1
         pauses[reasons == self._numbers.get("clock", -1)] = -1
         pauses[self._interrupted(events, order, before)] = -1

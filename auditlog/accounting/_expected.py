@@ -4,6 +4,8 @@ A run vouches for all its numbers, and so for its anchor and its events at `full
 event with none to share a run stands alone, and only the lack of a deviation record shows that it
 was accepted. That counts where the log would have had the record: the thread's records lie on
 either side of the iteration, and nothing between them is known to be missing.
+
+An event from a pack is never expected, and nor is any of a thread that has no template.
 """
 
 from collections import defaultdict, deque
@@ -55,7 +57,7 @@ class Expectations:
         self._bindings[boot, run.bind].new_runs.append((run.first, run.first + run.events - 1))
 
     def add_record(self, record: EllipsisRecord, boot: int, line: int) -> None:
-        if record.kind == "thread":
+        if record.kind == "thread" and b"template" in record.fields:
             settled = record.count("settled"), line
             self._bindings[boot, record.number("bind")].settled.append(settled)
         elif record.kind == "deviation":
@@ -80,14 +82,11 @@ class Expectations:
 
     def _mark(self, events: Events, now: int) -> Events:
         """`now` is the position that reading has reached, if past the horizon, or else 0."""
-        for key, which in _bindings(events, ~events["expected"]):
+        for key, which in _bindings(events, ~events["expected"] & ~events.has(Flag.RECONSTRUCTED)):
             binding, numbers = self._bindings[key], events["seq"][which]
             account = self._accounting.account(*key)
             binding.catch_up()
-            # `ellipsis reconstruct` has written these out, from runs.
-            found = events["flags"][which] & Flag.RECONSTRUCTED != 0
-            found &= events["step"][which] == 0
-            found |= binding.accepted.contains(numbers)
+            found = binding.accepted.contains(numbers)
             found |= self._unopposed(binding, account, numbers, now)
             events["expected"][which] = found
             account.expected += int(found.sum())

@@ -55,7 +55,7 @@ class Account:
     template: str | None = None
     events: int = 0
     reduced: int = 0
-    """Those that are packed in runs."""
+    """Those that are in runs or packs."""
     present: Numbering = field(default_factory=Numbering)
     unexpanded_runs: list[tuple[int, int]] = field(default_factory=list)
     settled: int = 0
@@ -139,7 +139,7 @@ class Accounting:
             account = self.account(boot, record.number("bind"))
             account.settled = max(account.settled, record.count("settled"))
             account.began |= record.text("op") == "bind"
-            account.template = record.text("template")
+            account.template = record.text("template") if b"template" in record.fields else None
             account.tid = record.number("tid", 0)
         elif record.kind == "deviation":
             account = self.account(boot, record.number("bind"))

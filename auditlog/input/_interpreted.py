@@ -148,9 +148,10 @@ def _whole(name: bytes) -> Callable[[bytes], bytes]:
 
 
 def _ours(body: bytes) -> bytes:
-    """Only a thread's has anything that is interpreted: its title, and then its identity."""
+    """Only a thread's or a pack's has anything interpreted: its title, and then its identity."""
     at = body.rfind(b" ppid=", 0, body.rfind(b" comm="))
-    identity = _identity(body[at:]) if body.startswith(b'ellipsis="thread"') and at > 0 else None
+    has_one = body.startswith((b'ellipsis="thread"', b'ellipsis="pack"')) and at > 0
+    identity = _identity(body[at:]) if has_one else None
     if not identity:
         return body
     before, named, title = body[:at].partition(b" proctitle=")

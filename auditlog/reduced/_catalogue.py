@@ -21,16 +21,19 @@ class Identity:
     keys: tuple[int, ...]
     """One for each index that a run can use; 0 where the identity has none."""
 
+    def columns(self) -> tuple[int, ...]:
+        return self.tid, self.personality, self.task, self.title, *self.keys
+
 
 class Catalogue:
     def __init__(self, strings: Strings) -> None:
         self.templates: dict[str, Compiled] = {}
         self.identities: dict[tuple[int, int, int], Identity] = {}
         """By boot, binding and number."""
-        self.steps: list[Step] = [Step(0)]
-        """Of all the templates together. An event's "step" of 0 is none."""
+        self.steps: list[Step] = [Step(0), Step(0, address=None)]
+        """Of all the templates together. An event's "step" of 0 is none, and 1 is a pack's."""
         self.step_base: dict[str, int] = {}
-        self.pinned: NDArray[np.uint8] = np.zeros(1, np.uint8)
+        self.pinned: NDArray[np.uint8] = np.zeros(len(self.steps), np.uint8)
         self._strings = strings
         self._parts: dict[str, dict[int, bytes]] = {}
 
@@ -71,21 +74,24 @@ class Catalogue:
             raise DamagedError(f"its content has the hash {compiled.hash}, not its own")
         self.add_template(compiled)
 
-    def _learn_identity(self, record: EllipsisRecord, boot: int) -> None:
+    def identity_in(self, record: EllipsisRecord) -> Identity:
         add = self._strings.add
         _, space, task = record.body.partition(b" ppid=")
         if not task or not record.raw("exe") or task.count(b'"') % 2:
             raise DamagedError("its identity is cut short")
         title = record.fields.get(b"proctitle")
         keys = (record.fields.get(b"key%d" % index, b"") for index in range(1, native.MAX_KEYS))
-        identity = Identity(
+        return Identity(
             tid=record.number("tid", 0),
-            hash=record.text("hash"),
+            hash=record.text("hash") if b"hash" in record.fields else "",
             personality=record.number("personality"),
             task=add(space + task),
             title=add(b"proctitle=" + title) if title else 0,
             keys=(add(b"(null)"), *map(add, keys)),
         )
+
+    def _learn_identity(self, record: EllipsisRecord, boot: int) -> None:
+        identity = self.identity_in(record)
         key = boot, record.number("bind"), record.number("ident")
         if self.identities.setdefault(key, identity) != identity:
             raise DamagedError("it contradicts an earlier record of the same identity")

@@ -13,6 +13,7 @@ _RUN = re.compile(
     rb' events="(\d{1,9})" packed=("[^"]*")'
 )
 _RUN_VERSIONS = {b'"v%d.' % version: version for version in range(1, native.RUN_VERSION + 1)}
+_PACK_VERSIONS = {b'"v%d.' % native.PACK_VERSION: native.PACK_VERSION}
 _PART_VERSIONS = {b'"v1.': 1}
 
 
@@ -74,6 +75,19 @@ class EllipsisRecord:
 
     def count(self, name: str) -> int:
         return self.number(name, most=1 << 60)
+
+
+@dataclass(frozen=True)
+class Pack:
+    bind: int
+    first: int
+    events: int
+    packed: bytes
+
+    @classmethod
+    def of(cls, record: EllipsisRecord) -> "Pack":
+        packed = _unpack(record.raw("packed"), _PACK_VERSIONS)[0]
+        return cls(record.number("bind"), record.count("first"), record.number("events"), packed)
 
 
 def parse(line: bytes) -> Run | EllipsisRecord:

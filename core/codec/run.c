@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include "checksum.h"
 #include "run.h"
 #include "v1.h"
-
-#define CHECKSUM_SIZE	4
 
 static const struct ell_model *const models[ELL_RUN_VERSION] = { &ell_v1 };
 
@@ -42,28 +41,14 @@ static void pass_header(struct ell_run *run, struct ell_bytes *b)
 		ell_bytes_number(b, h->period.most - h->period.least, end_of_time);
 }
 
-/* FNV-1a. It finds damage, and is no defence against forgery. */
-static u32 mix(u32 sum, const u8 *data, size_t size)
-{
-	while (size--)
-		sum = (sum ^ *data++) * 16777619;
-	return sum;
-}
-
 static void checksum(const struct ell_run *run, const u8 *packed, size_t size,
-		     u8 out[CHECKSUM_SIZE])
+		     u8 out[ELL_CHECKSUM_SIZE])
 {
-	u8 label[32];
-	struct ell_bytes b = ell_bytes_writer(label, sizeof(label));
-	u32 sum = mix(2166136261U, run->tpl->hash, ELL_HASH_SIZE);
+	const u64 label[] = { run->label.bind, run->label.ident, run->label.first,
+			      run->label.events };
 
-	ell_bytes_number(&b, run->label.bind, U32_MAX);
-	ell_bytes_number(&b, run->label.ident, U32_MAX);
-	ell_bytes_number(&b, run->label.first, U64_MAX);
-	ell_bytes_number(&b, run->label.events, U32_MAX);
-	sum = mix(mix(sum, label, b.at), packed, size);
-	for (int i = 0; i < CHECKSUM_SIZE; i++)
-		out[i] = sum >> 8 * i;
+	ell_checksum(ell_checksum_mix(ELL_CHECKSUM_SEED, run->tpl->hash, ELL_HASH_SIZE), label,
+		     ARRAY_SIZE(label), packed, size, out);
 }
 
 void ell_run_begin(struct ell_run *run, enum ell_mode mode, u16 state,
@@ -96,7 +81,7 @@ void ell_run_add(struct ell_run *run, struct ell_event *event)
 int ell_run_finish(struct ell_run *run, u8 *packed)
 {
 	struct ell_bytes b = ell_bytes_writer(packed, ELL_MAX_PACKED);
-	u8 sum[CHECKSUM_SIZE];
+	u8 sum[ELL_CHECKSUM_SIZE];
 
 	ell_coder_finish(&run->coder);
 	pass_header(run, &b);
@@ -109,7 +94,7 @@ int ell_run_finish(struct ell_run *run, u8 *packed)
 int ell_run_open(struct ell_run *run, const struct ell_run_label *label,
 		 const u8 *packed, size_t size)
 {
-	u8 sum[CHECKSUM_SIZE];
+	u8 sum[ELL_CHECKSUM_SIZE];
 	struct ell_bytes b;
 
 	if (size < sizeof(sum) || size > ELL_MAX_PACKED || !label->events ||

@@ -19,7 +19,7 @@ struct call {
 	u32 nr;
 	u32 idle;
 	u32 address;	/* index in a list of addresses, whose first is empty */
-	u16 step;
+	u16 step;	/* on the way in, the target of struct ell_event */
 	u8 flags;
 	u8 key;
 };
@@ -36,13 +36,21 @@ enum named_type {
 	NAMED_ABI,
 	NAMED_DECODED,
 	NAMED_DESCRIPTION,
+	NAMED_DEVIATION,
 	NAMED_MEMORY,
+	NAMED_PACE,
 	NAMED_RECORD,
 	NAMED_REFUSAL,
 	NAMED_STEP,
+	NAMED_UNPACKED,
 	NAMED_WINDOW,
 	NAMED_TYPES,
 };
+
+/* Its address, if it has one, is appended to @addresses. Return 0 or -1. */
+int call_of(const struct ell_event *event, struct call *call, PyObject *addresses);
+PyObject *unpack(PyObject *self, PyObject *args);
+PyObject *keep_pace(PyObject *self, PyObject *args);
 
 int add_named_types(PyObject *module);
 /* As Py_BuildValue(), with one value for each field of the type. */

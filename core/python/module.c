@@ -104,6 +104,8 @@ static PyMethodDef functions[] = {
 	{ "abis", abis, METH_NOARGS, NULL },
 	{ "harmless", harmless, METH_VARARGS, NULL },
 	{ "waits", waits, METH_VARARGS, NULL },
+	{ "unpack", unpack, METH_VARARGS, NULL },
+	{ "keep_pace", keep_pace, METH_VARARGS, NULL },
 	{ 0 }
 };
 
@@ -128,7 +130,7 @@ static const struct {
 	CONSTANT(MAX_TABLE), CONSTANT(MAX_TEXT), CONSTANT(MAX_THREADS),
 	CONSTANT(MAX_TIME_US), CONSTANT(MIN_AGE_MS), CONSTANT(NAME_SIZE),
 	CONSTANT(REPEAT_BYTES), CONSTANT(REPEAT_S), CONSTANT(RUN_VERSION),
-	CONSTANT(TEXT_VERSION),
+	CONSTANT(TEXT_VERSION), CONSTANT(PACK_VERSION), CONSTANT(MAX_BUSY), CONSTANT(IDLE_S),
 	{ "CALL_SIZE", sizeof(struct call) },
 };
 

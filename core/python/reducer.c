@@ -15,6 +15,7 @@ struct reducer_object {
 	struct ell_reducer *reducer;
 	struct log_object *log;
 	PyObject *table;
+	struct ell_classes classes;	/* of a thread that has none */
 	struct ell_identity identity;	/* that the next call has */
 	bool renewed;			/* the reducer has yet to be told of it */
 	PyObject *keys;			/* a tuple of what the calls' keys stand for */
@@ -74,11 +75,12 @@ static PyObject *log_move(PyObject *object, PyObject *args)
 static PyObject *log_state(PyObject *object, PyObject *args)
 {
 	struct ell_state state = { 0 };
-	int mode;
+	int mode, packs = 0;
 
-	if (!PyArg_ParseTuple(args, "iI", &mode, &state.max_age_ms))
+	if (!PyArg_ParseTuple(args, "iI|p", &mode, &state.max_age_ms, &packs))
 		return NULL;
 	state.mode = mode;
+	state.packs = packs;
 	ell_record_state(&((struct log_object *)object)->log, &state);
 	return done();
 }
@@ -108,17 +110,37 @@ PyTypeObject log_type = {
 	.tp_methods = log_methods,
 };
 
+static struct ell_reducer *create(struct reducer_object *self, int abi, u32 bind, bool packs)
+{
+	struct ell_reducer *r;
+
+	if (abi >= 0) {
+		ell_classes_init(&self->classes, abi);
+		return ell_reducer_create_bare(abi, &self->classes, bind, &self->log->log);
+	}
+	r = ell_reducer_create(((struct table_object *)self->table)->tpl, bind, &self->log->log);
+	if (r && packs && ell_reducer_start_packing(r)) {
+		ell_reducer_destroy(r);
+		return NULL;
+	}
+	return r;
+}
+
 static PyObject *reducer_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords))
 {
 	struct reducer_object *self;
-	struct table_object *table;
+	int mode, abi = -1, packs = 0;
 	struct log_object *log;
 	u32 bind, max_age_ms;
-	int mode;
+	PyObject *table;
 
-	if (!PyArg_ParseTuple(args, "O!O!IiI", &log_type, &log, &table_type, &table, &bind,
-			      &mode, &max_age_ms))
+	if (!PyArg_ParseTuple(args, "O!OIiI|p", &log_type, &log, &table, &bind, &mode,
+			      &max_age_ms, &packs))
 		return NULL;
+	if (PyLong_Check(table))
+		abi = ell_abi_find(PyLong_AsUnsignedLongMask(table));
+	if (abi < 0 && !PyObject_TypeCheck(table, &table_type))
+		return PyErr_Format(PyExc_TypeError, "neither a table nor a known architecture");
 	if (mode < ELL_MATCH || mode > ELL_EXACT)
 		return PyErr_Format(PyExc_ValueError, "not a mode that reduces");
 	self = (struct reducer_object *)type->tp_alloc(type, 0);
@@ -127,7 +149,7 @@ static PyObject *reducer_new(PyTypeObject *type, PyObject *args, PyObject *Py_UN
 	self->log = (struct log_object *)Py_NewRef(log);
 	self->table = Py_NewRef(table);
 	self->hold = ell_hold_ns(max_age_ms) + ell_tick_ns(max_age_ms) / 2;
-	self->reducer = ell_reducer_create(table->tpl, bind, &log->log);
+	self->reducer = create(self, abi, bind, packs);
 	if (!self->reducer) {
 		Py_DECREF(self);
 		return PyErr_NoMemory();
@@ -200,6 +222,7 @@ static bool read_event(struct reducer_object *self, struct ell_event *event,
 	*event = (struct ell_event){
 		.seq = call->seq, .mono = call->time + 1, .wall = call->time, .nr = call->nr,
 		.idle = call->idle, .flags = call->flags & ~ELL_HELD, .address_len = size,
+		.target = call->step,
 	};
 	memcpy(event->value, call->value, sizeof(event->value));
 	memcpy(event->address, data, size);
@@ -215,7 +238,7 @@ static bool hook(struct reducer_object *self, const struct call *call, struct el
 	bool plain = call->flags & ELL_HELD &&
 		     !!(call->flags & ELL_FAILED) == ell_is_error(call->value[ELL_EXIT]);
 
-	if (ELL_CAN_HOLD(true, key, plain, &self->reducer->who.tpl->classes, call->nr)) {
+	if (ELL_CAN_HOLD(true, key, plain, self->reducer->classes, call->nr)) {
 		event->flags |= ELL_HELD;
 		event->key = key;
 	}

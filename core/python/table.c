@@ -91,6 +91,20 @@ static PyObject *memory(PyObject *object, PyObject *Py_UNUSED(unused))
 	return named(NAMED_MEMORY, "In", tpl->bytes, (Py_ssize_t)ell_reducer_bytes(tpl));
 }
 
+int call_of(const struct ell_event *event, struct call *call, PyObject *addresses)
+{
+	*call = (struct call){
+		.seq = event->seq, .time = event->wall, .nr = event->nr, .idle = event->idle,
+		.step = event->step, .flags = event->flags, .key = event->key,
+	};
+	memcpy(call->value, event->value, sizeof(call->value));
+	if (!event->address_len)
+		return 0;
+	call->address = PyList_GET_SIZE(addresses);
+	return append_new(addresses, PyBytes_FromStringAndSize((char *)event->address,
+							       event->address_len));
+}
+
 static int decode_event(struct ell_run *run, struct call *call, PyObject *addresses)
 {
 	struct ell_event event;
@@ -99,16 +113,7 @@ static int decode_event(struct ell_run *run, struct call *call, PyObject *addres
 		PyErr_SetString(PyExc_ValueError, "its events do not decode");
 		return -1;
 	}
-	*call = (struct call){
-		.seq = event.seq, .time = event.wall, .nr = event.nr, .idle = event.idle,
-		.step = event.step, .flags = event.flags, .key = event.key,
-	};
-	memcpy(call->value, event.value, sizeof(call->value));
-	if (!event.address_len)
-		return 0;
-	call->address = PyList_GET_SIZE(addresses);
-	return append_new(addresses, PyBytes_FromStringAndSize((char *)event.address,
-							       event.address_len));
+	return call_of(&event, call, addresses);
 }
 
 static PyObject *decode(PyObject *object, PyObject *args)

@@ -19,12 +19,15 @@ static const struct {
 		"name", "exe", "thread", "arch", "duration", "period", "length", "boundaries",
 		"steps",
 	} },
+	[NAMED_DEVIATION] = { PUBLIC("Deviation"), { "event", "at", "time", "reason" } },
 	[NAMED_MEMORY] = { PUBLIC("Memory"), { "template", "thread" } },
+	[NAMED_PACE] = { PUBLIC("Pace"), { "since", "events", "quiet" } },
 	[NAMED_RECORD] = { PUBLIC("Record"), { "position", "begins", "time", "type", "text" } },
 	[NAMED_REFUSAL] = { PUBLIC("Refusal"), { "line", "cause" } },
 	[NAMED_STEP] = { PUBLIC("Step"), {
 		"label", "nr", "least", "most", "full", "any_address", "address", "values", "edges",
 	} },
+	[NAMED_UNPACKED] = { PUBLIC("Unpacked"), { "calls", "arch", "deviations" } },
 	[NAMED_WINDOW] = { PUBLIC("Window"), { "least", "most" } },
 };
 

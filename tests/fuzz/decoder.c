@@ -60,13 +60,13 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 
 	if (!run.tpl)
 		set_up();
-	if (!size || size - 1 + CHECKSUM_SIZE > sizeof(packed))
+	if (!size || size - 1 + ELL_CHECKSUM_SIZE > sizeof(packed))
 		return 0;
 	label.events = *data++;
 	memcpy(packed, data, --size);
 	run.label = label;
 	checksum(&run, packed, size, packed + size);
-	if (ell_run_open(&run, &label, packed, size + CHECKSUM_SIZE))
+	if (ell_run_open(&run, &label, packed, size + ELL_CHECKSUM_SIZE))
 		return 0;
 
 	while (count < label.events && !ell_run_next(&run, &events[count])) {

@@ -33,6 +33,7 @@ def seeds():
     texts.append(texts[0] + b"sendto addr=0200 exit=-11|1.. times=0..2\nrecvfrom addr=*\n")
     return {
         "parser": texts,
+        "pack": [b"\x20\x00\x01" + bytes(range(0, 256, step)) for step in (1, 7, 61)],
         "table": [Compiled.from_text(text).table for text in texts],
         "decoder": [bytes([40, mode, 0, 5, 255, 255, 127, *range(1, 99)]) for mode in (2, 3, 4)],
         "scanner": log_seeds(),
@@ -43,7 +44,8 @@ def inputs(name):
     """What clang needs besides the fuzzer's own file."""
     if name != "scanner":
         files = sources("core/*.c", "core/co*/*.c", "tests/fuzz/exercise.c")
-        return [path for path in files if (name, path.name) != ("decoder", "run.c")]
+        included = {"decoder": "run.c", "pack": "pack.c"}.get(name)
+        return [path for path in files if path.name != included]
     folder, version = sysconfig.get_config_vars("LIBDIR", "LDVERSION")
     return [
         *sources("auditlog/input/scan/*.c"),

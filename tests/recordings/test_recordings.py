@@ -4,6 +4,7 @@ These run when a folder "shared/recordings" stands beside the checkout.
 """
 
 import json
+import re
 
 import pytest
 
@@ -81,3 +82,33 @@ def test_the_second_half_of_a_flight_is_reduced_by_what_the_first_taught(tmp_pat
     first, second = common.two_logs([RECORDINGS / "sitl-flight.log.zst"], tmp_path)
     cli.ellipsis("profile", first, "-o", tmp_path)
     assert reduction(second, tmp_path, "exact", tmp_path / "out.log") >= 0.94
+
+
+def packed(name, out):
+    """How much smaller, with no template."""
+    said = cli.ellipsis("reduce", RECORDINGS / f"{name}.log.zst", "--pack", "all", "-o", out).err
+    assert " 0 within bounds" in cli.ellipsis("diff", RECORDINGS / f"{name}.log.zst", out).out
+    return float(re.search(r"([\d.]+)% smaller", said)[1])
+
+
+def test_a_packed_attack_gives_the_same_answers(attack_edges, tmp_path):
+    out = tmp_path / "out.log"
+    assert packed("navio2-attack", out) >= 97.5
+    assert cli.edges(out) == attack_edges
+    [finding] = [f for verdict in cli.verdicts(out, status=1).values() for f in verdict["findings"]]
+    assert (finding["exe"], finding["writes"]) == ("/tmp/pwm-override", 400)
+
+
+def test_the_packed_bench_teaches_the_same_templates(navio2, tmp_path):
+    assert packed("navio2-bench", tmp_path / "out.log") >= 97.5
+    cli.ellipsis("profile", tmp_path / "out.log", "-o", tmp_path)
+    learned = [
+        {path.name: path.read_text() for path in folder.glob("*.tpl")}
+        for folder in (tmp_path, navio2[0])
+    ]
+    assert learned[0] == learned[1]
+
+
+@pytest.mark.parametrize(("name", "least"), [("sitl-flight", 94), ("programs/socat-a", 95)])
+def test_other_programs_pack_too(tmp_path, name, least):
+    assert packed(name, tmp_path / "out.log") >= least

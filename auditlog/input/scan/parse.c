@@ -203,7 +203,12 @@ static bool parse_mark(struct span word, struct event *event)
 
 	if (is(name, "reconstructed")) {
 		event->flags |= EVENT_RECONSTRUCTED;
+		event->expected = event->bind && event->seq;
 		return is(value, "1");
+	}
+	if (is(name, "expected")) {
+		event->expected = false;
+		return is(value, "0");
 	}
 	if (is(name, "earliest") || is(name, "latest")) {
 		event->flags |= EVENT_BOUNDED;

@@ -39,7 +39,7 @@ struct event {
 	uint32_t node, task, key, title, address;
 	uint32_t boot, step;
 	uint16_t flags;
-	uint8_t known, unscanned[29];
+	uint8_t known, unscanned[4], expected, untraced[24];
 };
 
 /* Text from @at up to @end. */
