@@ -26,6 +26,7 @@ from ._unbound import Unbound
 
 _TYPES = {1300: b"SYSCALL", 1306: b"SOCKADDR", 1316: b"KERNEL_OTHER", 1327: b"PROCTITLE"}
 _MAX_TASK, _MAX_TITLE, _MAX_KEY = 1023, 271, 256
+_SERIALS = 1 << 32
 _KEYS_AT_ONCE = np.iinfo(CALL["key"]).max
 _PATIENCE = 5 * NS_PER_S
 """A thread that has gone quiet may have reached a boundary, which only its next event shows."""
@@ -221,7 +222,7 @@ class _Kernel:
         order = np.argsort(np.r_[places, positions], kind="stable")
         counted = np.r_[begins, ~stock.has(Flag.DAEMON)]
         serials = np.empty(len(order), np.int64)
-        serials[order] = self._serial + np.cumsum(counted[order])
+        serials[order] = (self._serial + np.cumsum(counted[order])) % _SERIALS
         self._serial += int(counted.sum())
 
         ours = zip(self._records, serials.tolist(), strict=False)
@@ -245,7 +246,7 @@ class _Kernel:
         text = self._write(Events.blank(0), np.empty(0, np.intp))
         shown = max(self._holes_passed, self._serials_skipped)
         if (lost := self._log.accounting.lost_in(self._boot) - shown) > 0:
-            text += gap_record(self._node, self._now, self._serial + 1, lost)
+            text += gap_record(self._node, self._now, (self._serial + 1) % _SERIALS, lost)
         self._holes_passed = self._serials_skipped = 0
         self._threads.clear()
         return text

@@ -148,6 +148,14 @@ def test_a_log_that_begins_in_mid_boot_still_does_and_its_next_boot_is_another(t
     assert len(cli.summary(packed)["boots"]) == 2
 
 
+def test_serials_start_again_past_32_bits(tmp_path):
+    text = made_up.flight().text()
+    full = tmp_path / "full.log"
+    full.write_text(re.sub(r":(\d+)\)", lambda it: f":{(int(it[1]) - 20) % 2**32})", text))
+    found = cli.summary(pack(full))
+    assert (len(found["boots"]), found["unparsed_lines"], found["lost_events"]) == (1, 0, 0)
+
+
 @pytest.fixture
 def deviating(tmp_path):
     """A loop that stops fitting its template, and once does something else as well."""
