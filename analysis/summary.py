@@ -75,6 +75,18 @@ class ThreadSummary:
 
 
 @dataclass(frozen=True)
+class LoserSummary:
+    """A name whose own events were refused when it flooded the backlog."""
+
+    boot: int
+    pid: int | None
+    uid: int | None
+    comm: str | None
+    exe: str | None
+    lost_events: int
+
+
+@dataclass(frozen=True)
 class BootSummary:
     node: str | None
     id: str | None
@@ -113,6 +125,7 @@ class Summary:
     clock_steps: list[ClockStep]
     gaps: list[LocatedGap]
     threads: list[ThreadSummary]
+    losers: list[LoserSummary] = field(default_factory=list, kw_only=True)
     problems: list[str]
     assumptions: list[str]
 
@@ -171,6 +184,7 @@ def _missing(log: Log) -> dict[str, int]:
         for gap in log.accounting.gaps(account):
             by_number[account.boot, gap.kind] += gap.count
     for boot in range(len(log.boots.all)):
+        by_serial[boot, "lost"] += log.accounting.refused_in(boot)
         for gap in log.accounting.serial_gaps(boot):
             by_serial[boot, gap.kind] += gap.count
     totals = {"lost": log.accounting.declared.total(), "rotated": 0, "unparsed": 0}
@@ -260,6 +274,10 @@ class Counts:
             clock_steps=list(clock_steps(log)),
             gaps=list(located_gaps(log, MAX_GAPS)),
             threads=[_numbered_thread(log, account) for account in accounts] + others,
+            losers=[
+                LoserSummary(it.boot, accounting.refused_pids.get(it), it.uid, it.comm, it.exe, n)
+                for it, n in accounting.refused.most_common(MAX_THREADS)
+            ],
             problems=[str(problem) for problem in log.problems],
             assumptions=[f"{file}:{line}: {cause}" for file, line, cause in source.assumptions],
         )

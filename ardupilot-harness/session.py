@@ -33,13 +33,15 @@ class Trial:
     after: str = ""
     """These two run while no rule is loaded."""
     keep_log: bool = True
+    pack: str = "overload"
 
     def script(self, arch: str) -> str:
         rules = {"paper": f"paper-{arch}.rules", "all": "all.rules"}.get(self.rules, self.rules)
         load = f" --ellipsis-load {self.templates}" if self.templates else ""
         return f"""
 echo "{self.name}"
-auditctl --ellipsis-unload all{load} --ellipsis-shadow {self.shadow:d} --ellipsis-mode {self.mode}
+auditctl --ellipsis-unload all{load} --ellipsis-shadow {self.shadow:d} \\
+    --ellipsis-pack {self.pack} --ellipsis-mode {self.mode}
 {self.before}
 auditctl -R {rules}
 ({self.command}

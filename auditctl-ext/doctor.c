@@ -33,7 +33,7 @@ static void check_audit(void)
 	if (!booted_with_audit())
 		say(WARNING, "the kernel's command line lacks audit=1: a program that starts before auditd is never audited");
 	if (audit.backlog_wait_time)
-		say(WARNING, "backlog_wait_time is %u: on a full backlog, a thread that has no template sleeps, and may hold a lock that the control loop needs. Set '--backlog_wait_time 0'",
+		say(WARNING, "backlog_wait_time is %u: on a full backlog, a real-time thread that has no template can be put to sleep. Set '--backlog_wait_time 0'",
 		    audit.backlog_wait_time);
 	if (audit.backlog_limit && audit.backlog_limit < SOUND_BACKLOG)
 		say(WARNING, "the backlog holds only %u records, which one burst can fill. Set '-b %d' or more",
@@ -144,7 +144,7 @@ static void check_thread(const struct ell_thread_status *thread)
 		    thread->tid, printable(thread->comm), thread->template_name, deviations,
 		    deviations + thread->matches, ell_reason_name(commonest),
 		    thread->last_deviation, remedy(commonest));
-	else if (!thread->matches && thread->events > ELL_MAX_LENGTH)
+	else if (*thread->template_name && !thread->matches && thread->events > ELL_MAX_LENGTH)
 		say(WARNING, "thread %u (%s) has made %llu events without a boundary: name the call at which it waits with 'ellipsis profile --boundary'",
 		    thread->tid, printable(thread->comm), thread->events);
 	if (thread->lost)
@@ -199,7 +199,7 @@ static void check_threads(void)
 	for (size_t i = 0; i < task_count; i++) {
 		size_t j = 0;
 
-		while (j < thread_count && threads[j].tid != tasks[i].tid)
+		while (j < thread_count && (threads[j].tid != tasks[i].tid || !*threads[j].template_name))
 			j++;
 		if (j == thread_count)
 			explain_unbound(&tasks[i], templates, template_count);
@@ -218,6 +218,21 @@ static void check_threads(void)
 	free(templates);
 }
 
+static void check_losers(void)
+{
+	size_t count;
+	struct ell_loser_status *losers = kernel_losers(&count);
+
+	for (const struct ell_loser_status *it = losers; it < losers + count; it++)
+		if (it->pid)
+			say(WARNING, "%s (%s, last as pid %u) took more than its share of a full backlog, could not wait, and lost %llu events",
+			    printable(it->comm), printable(it->exe), it->pid, it->lost);
+		else
+			say(WARNING, "tasks of over %d names at once lost %llu more events to a full backlog",
+			    ELL_MAX_LOSERS - 1, it->lost);
+	free(losers);
+}
+
 static void check_module(void)
 {
 	struct ell_status status = kernel_status();
@@ -233,11 +248,19 @@ static void check_module(void)
 	if (status.barrier_misses)
 		say(NOTE, "%llu critical calls went on before a vault had them", status.barrier_misses);
 	if (status.unbound_events)
-		say(WARNING, "%llu events found no room to bind their thread: at most %d are bound at once",
+		say(WARNING, "%llu events found no ring for their thread: too many threads with a template began at once, or over %d are bound",
 		    status.unbound_events, ELL_MAX_THREADS);
+	if (status.packing == ELL_PACK_OFF && kernel_packs())
+		say(WARNING, "pack is off, so a flood can push other tasks' events out of the log: run 'auditctl --ellipsis-pack all'");
+	if (status.waited_events)
+		say(NOTE, "ordinary tasks have waited %llu times for a backlog that they had filled",
+		    status.waited_events);
+	check_losers();
 	if (status.mode < ELL_MATCH)
-		say(WARNING, "the mode is %s, so no thread is bound: run 'auditctl --ellipsis-mode exact'",
+		say(WARNING, "the mode is %s, so no thread is checked against a template: run 'auditctl --ellipsis-mode exact'",
 		    ell_mode_name(status.mode));
+	else if (!status.templates && status.packing == ELL_PACK_ALL)
+		say(NOTE, "no templates are loaded, so busy threads are packed, and nothing is expected");
 	else if (!status.templates)
 		say(WARNING, "no templates are loaded, so no thread is bound");
 	else

@@ -188,30 +188,49 @@ struct ell_status kernel_status(void)
 	return status;
 }
 
-/* Every item begins with its id. */
-static void *get_all(enum ell_command command, size_t size, size_t *count)
+bool kernel_packs(void)
 {
-	u8 *items = NULL;
+	get(ELL_GET_STATUS, 0);
+	return answer.reply.size > offsetof(struct ell_status, packing);
+}
+
+/* Append to @items. Every one begins with its id. */
+static void *get_all(void *items, enum ell_command command, size_t size, size_t *count)
+{
 	u32 after = 0;
 
-	*count = 0;
 	for (;;) {
 		get(command, after);
 		items = take_items(items, count, size);
 		if (!answer.reply.count)
 			return items;
-		memcpy(&after, items + (*count - 1) * size, sizeof(after));
+		memcpy(&after, (u8 *)items + (*count - 1) * size, sizeof(after));
 	}
 }
 
 struct ell_template_status *kernel_templates(size_t *count)
 {
-	return get_all(ELL_GET_TEMPLATES, sizeof(struct ell_template_status), count);
+	*count = 0;
+	return get_all(NULL, ELL_GET_TEMPLATES, sizeof(struct ell_template_status), count);
 }
 
 struct ell_thread_status *kernel_threads(size_t *count)
 {
-	return get_all(ELL_GET_THREADS, sizeof(struct ell_thread_status), count);
+	struct ell_thread_status *threads;
+
+	*count = 0;
+	threads = get_all(NULL, ELL_GET_THREADS, sizeof(*threads), count);
+	if (!kernel_packs())
+		return threads;
+	return get_all(threads, ELL_GET_BUSY_THREADS, sizeof(*threads), count);
+}
+
+struct ell_loser_status *kernel_losers(size_t *count)
+{
+	*count = 0;
+	if (!kernel_packs())
+		return NULL;
+	return get_all(NULL, ELL_GET_LOSERS, sizeof(struct ell_loser_status), count);
 }
 
 bool kernel_audits_task(u32 tid)

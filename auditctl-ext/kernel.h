@@ -22,6 +22,8 @@ const char *kernel_fault(void);
 const char *kernel_parameter(const char *name);
 
 struct ell_status kernel_status(void);
+/* False for a module from before there was packing. */
+bool kernel_packs(void);
 /* False for a thread that audit will never see. One that is gone counts as seen. */
 bool kernel_audits_task(u32 tid);
 
@@ -36,6 +38,8 @@ void kernel_each_rule(void (*visit)(const struct audit_rule_data *rule, void *da
 
 /* These return an array to free(). */
 struct ell_template_status *kernel_templates(size_t *count);
+/* Those with a template, and then the busy ones. */
 struct ell_thread_status *kernel_threads(size_t *count);
+struct ell_loser_status *kernel_losers(size_t *count);
 
 #endif

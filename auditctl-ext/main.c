@@ -52,6 +52,14 @@ static u32 read_mode(const char *text)
 	die("the mode is off, profile, match, hp or exact, not '%s'", printable(text));
 }
 
+static u32 read_packing(const char *text)
+{
+	for (u32 packing = 0; packing < ELL_PACKINGS; packing++)
+		if (!strcasecmp(text, ell_packing_name(packing)))
+			return packing;
+	die("pack is off, overload or all, not '%s'", printable(text));
+}
+
 static u32 read_number(const char *what, const char *text, u32 least, u32 most)
 {
 	char *end;
@@ -95,6 +103,8 @@ static const struct option {
 	{ "status", NULL, "show the settings and the bound threads", .act = report_status },
 	{ "mode", "MODE", "off, profile, match, hp or exact",
 	  .read = read_mode, .command = ELL_SET_MODE },
+	{ "pack", "WHAT", "besides the expected: off, overload or all",
+	  .read = read_packing, .command = ELL_SET_PACKING },
 	{ "shadow", "0|1", "also log reduced events in full",
 	  .read = read_shadow, .command = ELL_SET_SHADOW },
 	{ "max-age", "MS", "hold no event for longer",

@@ -32,13 +32,28 @@ static void report_thread(const struct ell_thread_status *thread)
 	for (int reason = 0; reason < ELL_REASON_SLOTS; reason++)
 		deviations += thread->deviations[reason];
 	printf("tid=%u pid=%u thread=\"%s\" template=%s bytes=%u", thread->tid, thread->pid,
-	       printable(thread->comm), thread->template_name, thread->bytes);
+	       printable(thread->comm), *thread->template_name ? thread->template_name : "-",
+	       thread->bytes);
 	printf(" events=%llu reduced=%llu lost=%llu matches=%llu deviations=%llu",
 	       thread->events, thread->reduced, thread->lost, thread->matches, deviations);
 	for (int reason = 0; reason < ELL_REASON_SLOTS; reason++)
 		if (thread->deviations[reason])
 			printf(" %s=%llu", ell_reason_name(reason), thread->deviations[reason]);
+	if (thread->packed)
+		printf(" packed=%llu", thread->packed);
 	putchar('\n');
+}
+
+static void report_losers(void)
+{
+	size_t count;
+	struct ell_loser_status *losers = kernel_losers(&count);
+
+	for (size_t i = 0; i < count; i++)
+		printf("refused lost=%llu pid=%u uid=%u thread=\"%s\" exe=\"%s\"\n", losers[i].lost,
+		       losers[i].pid, losers[i].uid, printable(losers[i].comm),
+		       printable(losers[i].exe));
+	free(losers);
 }
 
 /* Such a thread has a template, but can never be bound. */
@@ -69,6 +84,10 @@ void report_status(void)
 	       status.templates, count, status.unbound_events, status.departed_lost);
 	if (*kernel_parameter("attachment"))
 		printf("attachment %s\n", kernel_parameter("attachment"));
+	if (kernel_packs())
+		printf("pack %s\nbusy_threads %u\nwaited_events %llu\nrefused_events %llu\n",
+		       ell_packing_name(status.packing), status.busy_threads, status.waited_events,
+		       status.refused_events);
 	if (status.barrier)
 		printf("barrier %s\nbarrier_timeout %u\nbarrier_waits %llu\nbarrier_misses %llu\n",
 		       status.barrier == ELL_BARRIER_ARMED ? "armed" : "open",
@@ -77,4 +96,5 @@ void report_status(void)
 		report_thread(&threads[i]);
 	free(threads);
 	report_unaudited();
+	report_losers();
 }

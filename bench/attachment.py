@@ -6,6 +6,7 @@ Usage: python -m bench.attachment [KERNEL/ARCH...]
 import shutil
 import sys
 from collections.abc import Iterator
+from math import inf
 
 import pandas as pd
 
@@ -14,13 +15,14 @@ from ellipsis_audit.vm import qemu, targets
 from ellipsis_audit.vm.cache import CHECKOUT, announced
 
 from .kernel import Target
-from .loads import MODES, Load, per_call, run, templates, trial
+from .loads import MODES, OPENS, Load, per_call, run, templates, trial
 
 KERNELS = ("debian/arm64", "6.12-rt/arm64", "6.12-rt/arm", "5.10/arm")
 # Two runs of stock audit in one boot can differ by 1.2%, so what lies near it is a mean of several.
 NEAR_STOCK, ROUNDS = ("stock", "off", "unbound"), 4
 RUNS = [(f"{name}-{turn}", name, Load()) for turn in range(ROUNDS) for name in NEAR_STOCK]
 RUNS += [(mode, mode, Load(iterations=2000)) for mode in MODES]
+RUNS += [("packed", "packed", Load()), *((f"opens-{s}", s, OPENS) for s in ("stock", "exact"))]
 
 
 def _measure(kernel: str, arch: targets.Architecture) -> Iterator[tuple[Target, float]]:
@@ -28,21 +30,28 @@ def _measure(kernel: str, arch: targets.Architecture) -> Iterator[tuple[Target, 
     folder = CHECKOUT / f"build/bench-{kernel}-{arch.name}"
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
-    usual = templates(folder, Load(), arch.abi)
-    trials = [trial(name, set_up, load.command, usual) for name, set_up, load in RUNS]
+    trials = [
+        trial(name, set_up, load.command, templates(folder, load, arch.abi))
+        for name, set_up, load in RUNS
+    ]
     machine = qemu.Machine(arch, targets.KERNELS[kernel], icount=True, mitigations=True)
     with announced(f"measuring on {kernel}, {arch.name}"):
         run(folder, trials, machine=machine)
     runs = pd.DataFrame([per_call(folder, *each) for each in RUNS])
-    costs = runs.groupby([set_up for _, set_up, _ in RUNS]).mean().to_dict("index")
-    for measure, names, what, limit in (
-        ("a held call, in the thread", MODES, "mean", 0.11),
-        ("whole system, all expected", ("hp", "exact"), "system", 0.10),
-        ("a thread without a template", ("unbound",), "mean", 1.10),
-        ("loaded, in mode off", ("off",), "mean", 1.01),
+    groups = [name if load.opens else set_up for name, set_up, load in RUNS]
+    costs = runs.groupby(groups).mean().to_dict("index")
+    for measure, names, what, peer, limit in (
+        ("a held call, in the thread", MODES, "mean", "stock", 0.11),
+        ("whole system, all expected", ("hp", "exact"), "system", "stock", 0.10),
+        ("a thread without a template", ("unbound",), "mean", "stock", 1.10),
+        ("the same, packed, in the thread", ("packed",), "mean", "stock", 0.11),
+        ("the same, whole system", ("packed",), "system", "stock", 0.12),
+        ("loaded, in mode off", ("off",), "mean", "stock", 1.01),
+        ("an open and a close", ("opens-exact",), "mean", "opens-stock", inf),
+        ("a thread's first event", MODES, "first", "stock", inf),
     ):
         worst = max(costs[name][what] for name in names)
-        yield Target(measure, worst / costs["stock"][what], limit), worst
+        yield Target(measure, worst / costs[peer][what], limit), worst
 
 
 def main() -> int:
@@ -52,7 +61,7 @@ def main() -> int:
         arch = targets.ARCHITECTURES[name]
         for target, cost in _measure(kernel, arch):
             # Where only kprobes can be had, the figures are reported and have no target.
-            judged = arch.bits == 64
+            judged = arch.bits == 64 and target.limit < inf
             met &= target.met or not judged
             verdict = [f"{target.limit:.2f}", "yes" if target.met else "NO"] if judged else ["", ""]
             rows.append([each, target.measure, round(cost), f"{target.figure:.3f}", *verdict])

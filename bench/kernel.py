@@ -17,7 +17,7 @@ from ellipsis_audit.vm import stock
 from ellipsis_audit.vm.cache import CHECKOUT, announced
 
 from . import length, plots
-from .loads import CALLS, HZ, MACHINE, MODES, Load, per_call, run, templates, trial
+from .loads import CALLS, HZ, MACHINE, MODES, OPENS, Load, per_call, run, templates, trial
 
 FOLDER = CHECKOUT / "build/bench"
 THREADS = (1, 4, 16, 64)
@@ -39,7 +39,9 @@ class Target:
 
 
 def _loads() -> dict[str, tuple[str, Load]]:
-    loads = {set_up: (set_up, Load()) for set_up in ("none", "stock", "unbound")}
+    loads = {set_up: (set_up, Load()) for set_up in ("none", "stock", "unbound", "packed")}
+    loads["deviating-packed"] = "exact-packed", Load(deviate=True)
+    loads |= {f"opens-{s}": (s, OPENS) for s in ("none", "stock", "exact")}
     for mode in MODES:
         loads[mode] = mode, Load(iterations=10_000)
         loads[f"deviating-{mode}"] = mode, Load(deviate=True)
@@ -113,10 +115,21 @@ def _targets(costs: Figures, rates: dict[str, int]) -> list[Target]:
         Target("spread from 10 to 300 steps", max(map(spread, lengths)), 0.10),
         Target("spread from 1 to 64 threads", spread([f"threads-{n}" for n in THREADS]), 0.10),
         Target("a thread without a template", worst(["unbound"], "mean", "mean"), 1.02),
+        Target("the same, packed, in the thread", worst(["packed"], "mean", "mean"), 0.075),
+        Target("the same, whole system", worst(["packed"], "system", "system"), 0.12),
+        Target(
+            "deviating and packed, whole system",
+            worst(["deviating-packed"], "system", "system"),
+            0.15,
+        ),
+        Target(
+            "an open and a close", costs["opens-exact"]["mean"] / costs["opens-stock"]["mean"], 0.25
+        ),
+        Target("a thread's first event", worst([*MODES], "first", "first"), 1),
         Target(
             "highest rate with nothing lost",
             min(rates[m] for m in MODES) / rates["stock"],
-            10,
+            20,
             True,
         ),
     ]

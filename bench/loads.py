@@ -23,17 +23,26 @@ class Load:
     threads: int = 1
     period_us: int = 10**6 // HZ
     deviate: bool = False
+    opens: bool = False
+    """Each call is an open and a close."""
 
     @property
     def command(self) -> str:
-        arguments = self.threads, self.calls, self.iterations, self.period_us, int(self.deviate)
+        kind = 2 if self.opens else int(self.deviate)
+        arguments = self.threads, self.calls, self.iterations, self.period_us, kind
         return " ".join(["/tmp/loop", *map(str, arguments)])
 
 
+OPENS = Load(calls=4, opens=True)
+
+
 def templates(shared: Path, load: Load, abi: str = "aarch64") -> str:
-    folder = shared / f"templates-{load.threads}-{load.calls}"
+    folder = shared / f"templates-{load.threads}-{load.calls}-{load.opens:d}"
     folder.mkdir(exist_ok=True)
     steps = "".join(f"write a0=3 a2={size} exit={size}\n" for size in range(1, load.calls + 1))
+    if load.opens:
+        full = f"times=1..{load.calls} full"
+        steps = f"open: openat {full} -> shut\nshut: close {full} -> open end\n"
     for index in range(load.threads):
         head = f"ellipsis-template 1\nname loop{index}\nexe /tmp/loop\nthread loop{index}\n"
         (folder / f"{index}.tpl").write_text(f"{head}arch {abi}\n{steps}")
@@ -41,11 +50,15 @@ def templates(shared: Path, load: Load, abi: str = "aarch64") -> str:
 
 
 def trial(name: str, set_up: str, command: str, templates: str) -> Trial:
-    """A set-up is "none", "stock", "unbound", "off" or a mode. The first two have no module."""
+    """A set-up is a mode or "off"; "none" or "stock", which have no module; "unbound", which has
+    no template; "packed", which is that under `--ellipsis-pack all`; or "exact-packed".
+    """
     if set_up in (*MODES, "off"):
         return Trial(name, command, set_up, templates=templates)
-    if set_up == "unbound":
-        return Trial(name, command, "exact")
+    if set_up == "exact-packed":
+        return Trial(name, command, "exact", templates=templates, pack="all")
+    if set_up in ("unbound", "packed"):
+        return Trial(name, command, "exact", pack="all" if set_up == "packed" else "overload")
     rules = "auditctl -D >/dev/null; " if set_up == "none" else ""
     return Trial(name, f"{rules}rmmod ellipsis; {command}; insmod /ellipsis.ko", "off")
 
@@ -55,15 +68,12 @@ def per_call(folder: Path, name: str, set_up: str, load: Load) -> dict[str, floa
     raw, log = session.audit_status(folder, name), summarise(Log([folder / f"{name}.log"]))
     calls = load.threads * load.calls * load.iterations
     reduced = log.reduced_events >= 0.9 * calls
+    reduces = "packed" in set_up or (set_up in MODES and not (load.deviate or load.opens))
     logged = set_up == "none" or log.syscall_events >= calls
-    if (
-        raw["lost"]
-        or raw["missed"]
-        or not logged
-        or reduced != (set_up in MODES and not load.deviate)
-    ):
+    if raw["lost"] or raw["missed"] or not logged or reduced != reduces:
         sys.exit(f"the trial {name} lost, missed or reduced what it should not: see {folder}")
-    return {what: raw[what] / load.calls for what in ("median", "mean", "slowest", "system")}
+    each = {what: raw[what] / load.calls for what in ("median", "mean", "slowest", "system")}
+    return each | {"first": raw["first"]}
 
 
 def run(

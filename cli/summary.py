@@ -78,6 +78,14 @@ def _print(found: "Summary") -> None:
         left=6,
     )
     _section(
+        "boot, flooded the backlog, program, last pid, uid, lost",
+        (
+            (it.boot, it.comm or "(others)", it.exe, str(it.pid or ""), it.uid, it.lost_events)
+            for it in found.losers
+        ),
+        left=4,
+    )
+    _section(
         "boot, pid, tid, thread, template, deviations, events, expected, packed, lost",
         (
             (

@@ -8,6 +8,9 @@ _Static_assert(offsetof(struct ell_status, departed_lost) == 32, "ABI");
 _Static_assert(offsetof(struct ell_status, barrier_misses) == 56, "ABI");
 _Static_assert(offsetof(struct ell_template_status, exe) == 88, "ABI");
 _Static_assert(offsetof(struct ell_thread_status, last_deviation) == 368, "ABI");
+_Static_assert(offsetof(struct ell_status, refused_events) == 80, "ABI");
+_Static_assert(offsetof(struct ell_thread_status, packed) == 624, "ABI");
+_Static_assert(offsetof(struct ell_loser_status, exe) == 40, "ABI");
 
 const char *ell_mode_name(unsigned int mode)
 {
@@ -20,6 +23,17 @@ const char *ell_mode_name(unsigned int mode)
 	};
 
 	return mode < ELL_MODES ? names[mode] : "unknown";
+}
+
+const char *ell_packing_name(unsigned int packing)
+{
+	static const char *const names[ELL_PACKINGS] = {
+		[ELL_PACK_OFF] = "off",
+		[ELL_PACK_OVERLOAD] = "overload",
+		[ELL_PACK_ALL] = "all",
+	};
+
+	return packing < ELL_PACKINGS ? names[packing] : "unknown";
 }
 
 const char *ell_reason_name(unsigned int reason)

@@ -34,6 +34,9 @@ enum ell_command {
 	ELL_SET_BARRIER,	/* a struct ell_critical, or nothing for no barrier */
 	ELL_SET_BARRIER_TIMEOUT, /* value, in milliseconds */
 	ELL_ACKNOWLEDGE,	/* value: a ticket that is in a vault, or 0; no reply */
+	ELL_SET_PACKING,	/* value */
+	ELL_GET_BUSY_THREADS,	/* as ELL_GET_THREADS, of those that have no template */
+	ELL_GET_LOSERS,		/* value: only those with a greater id */
 };
 
 enum ell_mode {
@@ -43,6 +46,14 @@ enum ell_mode {
 	ELL_HP,
 	ELL_EXACT,
 	ELL_MODES
+};
+
+/* What is packed besides the expected. */
+enum ell_packing {
+	ELL_PACK_OFF,
+	ELL_PACK_OVERLOAD,	/* what would otherwise be lost */
+	ELL_PACK_ALL,		/* also busy threads with no template, and repeated deviations */
+	ELL_PACKINGS
 };
 
 enum ell_barrier_state {
@@ -106,6 +117,10 @@ struct ell_status {
 	__u32 barrier_timeout_ms;
 	__u64 barrier_waits;
 	__u64 barrier_misses;	/* calls that went on without an acknowledgement */
+	__u32 packing;		/* enum ell_packing */
+	__u32 busy_threads;	/* bound with no template, and not among @threads */
+	__u64 waited_events;	/* their task had to wait for the backlog */
+	__u64 refused_events;	/* their task could not, and lost them */
 };
 
 struct ell_template_status {
@@ -132,6 +147,18 @@ struct ell_thread_status {
 	__u64 lost;		/* events */
 	__u64 deviations[ELL_REASON_SLOTS];
 	char last_deviation[256];	/* its fields, as in the log */
+	__u64 packed;		/* events */
+};
+
+/* A name that events were refused to. With no pid, it is all that found no room in the table. */
+struct ell_loser_status {
+	__u32 id;
+	__u32 pid;		/* the latest */
+	__u32 uid;
+	__u32 reserved;
+	__u64 lost;		/* events */
+	char comm[ELL_COMM_SIZE];
+	char exe[ELL_LIVE_EXE_SIZE];
 };
 
 struct ell_task_status {
@@ -139,6 +166,7 @@ struct ell_task_status {
 };
 
 const char *ell_mode_name(unsigned int mode);
+const char *ell_packing_name(unsigned int packing);
 const char *ell_reason_name(unsigned int reason);
 
 #endif

@@ -75,7 +75,7 @@ static inline bool ell_key_add(struct ell_identity *identity, const char *key)
  * @key is -1 for the first event of an identity. As a function this would have
  * the hook read every argument first, which costs it instructions.
  */
-#define ELL_CAN_HOLD(has_room, key, plain, classes, nr) \
-	((has_room) && (key) >= 0 && (plain) && ell_class(classes, nr) & ELL_HARMLESS)
+#define ELL_CAN_HOLD(key, plain, classes, nr) \
+	((key) >= 0 && (plain) && ell_class(classes, nr) & ELL_HARMLESS)
 
 #endif

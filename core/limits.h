@@ -19,6 +19,7 @@
 #define ELL_NAME_SIZE		48
 #define ELL_LABEL_SIZE		32
 #define ELL_EXE_SIZE		256
+#define ELL_LIVE_EXE_SIZE	272		/* with " (deleted)" */
 #define ELL_COMM_SIZE		16
 
 /* An identity */
@@ -26,6 +27,10 @@
 #define ELL_TITLE_SIZE		272		/* "proctitle=..." */
 #define ELL_KEY_SIZE		257
 #define ELL_MAX_KEYS		8		/* the first is "no key" */
+
+/* An event's auxiliary records, if they are to be captured */
+#define ELL_MAX_PATHS		5
+#define ELL_MAX_NAMES		2048		/* bytes of all their names */
 
 /* A record */
 #define ELL_RECORD_SIZE		7400
@@ -46,7 +51,10 @@
 /* The kernel */
 #define ELL_MAX_TEMPLATES	128
 #define ELL_MAX_LOAD		(192 << 10)	/* bytes of tables at once */
-#define ELL_MAX_THREADS		256
+#define ELL_MAX_THREADS		256		/* that have a template */
+#define ELL_RT_THREADS		32		/* more of those, and of busy ones, if real-time */
+#define ELL_MAX_LOSERS		64		/* names that losses are counted against */
+#define ELL_PATIENCE_S		10		/* of a task, with a backlog that does not move */
 #define ELL_MIN_AGE_MS		10
 #define ELL_DEFAULT_AGE_MS	500
 #define ELL_MAX_AGE_MS		60000

@@ -2,7 +2,8 @@
 
 #include "packer.h"
 
-struct ell_packer *ell_packer_create(const struct ell_subject *who, struct ell_log *log)
+struct ell_packer *ell_packer_create(const struct ell_subject *who, struct ell_log *log,
+				     u64 *packed, u64 *lost)
 {
 	struct ell_packer *packer = ell_alloc(sizeof(*packer));
 
@@ -12,6 +13,8 @@ struct ell_packer *ell_packer_create(const struct ell_subject *who, struct ell_l
 	}
 	packer->who = who;
 	packer->log = log;
+	packer->packed = packed;
+	packer->lost = lost;
 	return packer;
 }
 
@@ -27,7 +30,9 @@ void ell_packer_flush(struct ell_packer *packer)
 	if (!packer->open)
 		return;
 	if (ell_record_pack(packer->log, packer->who, &packer->pack))
-		packer->lost += packer->pack.label.events;
+		*packer->lost += packer->pack.label.events;
+	else
+		*packer->packed += packer->pack.label.events;
 	packer->open = false;
 }
 

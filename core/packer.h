@@ -12,7 +12,7 @@
 struct ell_packer {
 	struct ell_log *log;
 	const struct ell_subject *who;	/* its identity changes only after a flush */
-	u64 lost;			/* events */
+	u64 *packed, *lost;		/* its reducer's counts of events */
 	struct ell_kinds kinds;
 
 	bool open;
@@ -22,7 +22,8 @@ struct ell_packer {
 	struct ell_pack_deviation deviation;
 };
 
-struct ell_packer *ell_packer_create(const struct ell_subject *who, struct ell_log *log);
+struct ell_packer *ell_packer_create(const struct ell_subject *who, struct ell_log *log,
+				     u64 *packed, u64 *lost);
 void ell_packer_destroy(struct ell_packer *packer);
 
 /* The next event begins this deviation. Return false if it needs a record of its own. */

@@ -86,7 +86,7 @@ void ell_record_marks(struct ell_text *text, const struct ell_marks *marks)
 
 /* Up to its marks, this is audit_log_exit()'s record to the letter. */
 static int write_syscall(struct ell_log *log, const struct ell_subject *who,
-			 const struct ell_event *event, u32 *serial)
+			 const struct ell_event *event, u32 items, u32 *serial)
 {
 	static const char *const arguments[] = { " a0=", " a1=", " a2=", " a3=" };
 	const struct ell_identity *identity = &who->identity;
@@ -113,7 +113,7 @@ static int write_syscall(struct ell_log *log, const struct ell_subject *who,
 		ell_text_number(&text, " exit=", result, 10);
 	for (size_t i = 0; i < ARRAY_SIZE(arguments); i++)
 		ell_text_number(&text, arguments[i], event->value[i], 16);
-	ell_text_add(&text, " items=0");
+	ell_text_number(&text, " items=", items, 10);
 	ell_text_add(&text, identity->task);
 	ell_text_add(&text, " key=");
 	if (event->key)
@@ -124,14 +124,37 @@ static int write_syscall(struct ell_log *log, const struct ell_subject *who,
 	return log->write(log, event->wall, serial, ELL_SYSCALL, log->text);
 }
 
+/* In audit's order. */
 static void write_trailer(struct ell_log *log, const struct ell_subject *who,
-			  const struct ell_event *event, u32 *serial)
+			  const struct ell_event *event, const struct ell_auxiliary *auxiliary,
+			  u32 *serial)
 {
-	if (event->address_len) {
-		struct ell_text text = begin(log, "saddr=");
+	struct ell_text text;
 
+	if (auxiliary && auxiliary->has_mmap) {
+		text = begin(log, "");
+		ell_auxiliary_mmap(&text, auxiliary);
+		log->write(log, event->wall, serial, ELL_MMAP, log->text);
+	}
+	if (auxiliary && auxiliary->has_pair) {
+		text = begin(log, "");
+		ell_auxiliary_pair(&text, auxiliary);
+		log->write(log, event->wall, serial, ELL_FD_PAIR, log->text);
+	}
+	if (event->address_len) {
+		text = begin(log, "saddr=");
 		ell_text_hex(&text, event->address, event->address_len);
 		log->write(log, event->wall, serial, ELL_SOCKADDR, log->text);
+	}
+	if (auxiliary && auxiliary->cwd.given) {
+		text = begin(log, "");
+		ell_auxiliary_cwd(&text, auxiliary);
+		log->write(log, event->wall, serial, ELL_CWD, log->text);
+	}
+	for (int item = 0; auxiliary && item < auxiliary->paths; item++) {
+		text = begin(log, "");
+		ell_auxiliary_path(&text, auxiliary, item);
+		log->write(log, event->wall, serial, ELL_PATH, log->text);
 	}
 	if (who->identity.title[0])
 		log->write(log, event->wall, serial, ELL_PROCTITLE,
@@ -140,13 +163,13 @@ static void write_trailer(struct ell_log *log, const struct ell_subject *who,
 }
 
 int ell_record_event(struct ell_log *log, const struct ell_subject *who,
-		     const struct ell_event *event)
+		     const struct ell_event *event, const struct ell_auxiliary *auxiliary)
 {
 	u32 serial = 0;
-	int err = write_syscall(log, who, event, &serial);
+	int err = write_syscall(log, who, event, auxiliary ? auxiliary->items : 0, &serial);
 
 	if (!err)
-		write_trailer(log, who, event, &serial);
+		write_trailer(log, who, event, auxiliary, &serial);
 	return err;
 }
 
@@ -167,7 +190,7 @@ int ell_record_run(struct ell_log *log, const struct ell_subject *who,
 	if (size < 0)
 		return size;
 	if (anchor) {
-		err = write_syscall(log, who, anchor, &serial);
+		err = write_syscall(log, who, anchor, 0, &serial);
 		if (err)
 			return err;
 	}
@@ -181,7 +204,7 @@ int ell_record_run(struct ell_log *log, const struct ell_subject *who,
 		return write_alone(log, run->header.start * ELL_NS_PER_US) ? 0 : -ENOMEM;
 
 	err = log->write(log, anchor->wall, &serial, ELL_KERNEL_OTHER, log->text);
-	write_trailer(log, who, anchor, &serial);
+	write_trailer(log, who, anchor, NULL, &serial);
 	return err;
 }
 
@@ -317,19 +340,35 @@ void ell_record_thread(struct ell_log *log, const struct ell_subject *who,
 	write_alone(log, log->now);
 }
 
+bool ell_record_loss(struct ell_log *log, const struct ell_loser_status *loser, u64 lost)
+{
+	struct ell_text text = begin(log, "ellipsis=\"loss\"");
+
+	ell_text_field(&text, "lost", lost);
+	if (loser->pid) {
+		ell_text_field(&text, "pid", loser->pid);
+		ell_text_field(&text, "uid", loser->uid);
+		ell_text_add(&text, " comm=");
+		ell_text_untrusted(&text, loser->comm);
+		ell_text_add(&text, " exe=");
+		ell_text_untrusted(&text, loser->exe);
+	}
+	return write_alone(log, log->now);
+}
+
 u32 ell_record_state(struct ell_log *log, const struct ell_state *state)
 {
 	struct ell_text text = begin(log, "ellipsis=\"state\"");
 
-	ell_text_field(&text, "version", state->packs ? ELL_LOG_VERSION : 1);
+	ell_text_field(&text, "version", state->packing ? ELL_LOG_VERSION : 1);
 	if (state->boot)
 		ell_text_format(&text, " boot=\"%016llx\"", state->boot);
 	ell_text_format(&text, " mode=\"%s\"", ell_mode_name(state->mode));
 	ell_text_field(&text, "shadow", state->shadow);
 	ell_text_field(&text, "max_age", state->max_age_ms);
 	ell_text_field(&text, "audit_lost", state->audit_lost);
-	if (state->packs)
-		ell_text_add(&text, " pack=\"all\"");
+	if (state->packing)
+		ell_text_format(&text, " pack=\"%s\"", ell_packing_name(state->packing));
 	return write_alone(log, log->now);
 }
 

@@ -3,20 +3,24 @@
 #ifndef ELLIPSIS_RECORD_H
 #define ELLIPSIS_RECORD_H
 
+#include "auxiliary.h"
 #include "codec/pack.h"
 #include "codec/run.h"
-#include "text.h"
 #include "walk.h"
 
-/* A log in which nothing is packed without a template still says that it is of version 1. */
+/* A log with no pack and no loss by name still says that it is of version 1. */
 #define ELL_LOG_VERSION	2
 
 enum ell_record_type {
 	ELL_SYSCALL = 1300,
+	ELL_PATH = 1302,
 	ELL_CONFIG_CHANGE = 1305,
 	ELL_SOCKADDR = 1306,
+	ELL_CWD = 1307,
 	ELL_KERNEL_OTHER = 1316,
+	ELL_FD_PAIR = 1317,
 	ELL_EOE = 1320,
+	ELL_MMAP = 1323,
 	ELL_PROCTITLE = 1327,
 };
 
@@ -57,16 +61,16 @@ struct ell_state {
 	bool shadow;
 	u32 max_age_ms;
 	u32 audit_lost;
-	bool packs;
+	enum ell_packing packing;	/* off, while the log is one of version 1 */
 };
 
 void ell_record_marks(struct ell_text *text, const struct ell_marks *marks);
 void ell_record_reason(struct ell_text *text, const struct ell_template *tpl,
 		       const struct ell_deviation *deviation);
 
-/* These three return 0, or an error if the events are lost. */
+/* These three return 0, or an error if the events are lost. @auxiliary may be NULL. */
 int ell_record_event(struct ell_log *log, const struct ell_subject *who,
-		     const struct ell_event *event);
+		     const struct ell_event *event, const struct ell_auxiliary *auxiliary);
 /* @anchor, if not NULL, goes out in full around the record. */
 int ell_record_run(struct ell_log *log, const struct ell_subject *who,
 		   struct ell_run *run, const struct ell_event *anchor);
@@ -81,6 +85,8 @@ void ell_record_deviation(struct ell_log *log, const struct ell_subject *who,
 /* Every number up to @settled has been logged, or is lost. */
 void ell_record_thread(struct ell_log *log, const struct ell_subject *who,
 		       const char *op, u64 settled, u64 lost);
+/* Of @loser's events, @lost more were given up. Return false if the record is lost too. */
+bool ell_record_loss(struct ell_log *log, const struct ell_loser_status *loser, u64 lost);
 /* Returns the serial that the record got. */
 u32 ell_record_state(struct ell_log *log, const struct ell_state *state);
 

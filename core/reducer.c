@@ -8,10 +8,15 @@ static size_t iteration_bytes(const struct ell_template *tpl)
 	       ell_event_size(tpl->has_addresses ? ELL_MAX_ADDRESS : 0);
 }
 
-size_t ell_reducer_bytes(const struct ell_template *tpl)
+size_t ell_reducer_bytes(const struct ell_reducer *r)
 {
-	return sizeof(struct ell_reducer) + iteration_bytes(tpl) +
-	       tpl->step_count * sizeof(u16) + ell_run_bytes(tpl, ELL_RUN_VERSION);
+	const struct ell_template *tpl = r->who.tpl;
+	size_t bytes = sizeof(*r) + (r->packer ? sizeof(*r->packer) + ell_pack_model_bytes() : 0);
+
+	if (!tpl)
+		return bytes;
+	return bytes + iteration_bytes(tpl) + tpl->step_count * sizeof(u16) +
+	       ell_run_bytes(tpl, ELL_RUN_VERSION);
 }
 
 static struct ell_reducer *create(enum ell_abi abi, const struct ell_classes *classes, u32 bind,
@@ -30,10 +35,19 @@ static struct ell_reducer *create(enum ell_abi abi, const struct ell_classes *cl
 	return r;
 }
 
-int ell_reducer_start_packing(struct ell_reducer *r)
+int ell_reducer_prepare_packing(struct ell_reducer *r)
 {
-	r->packer = ell_packer_create(&r->who, r->log);
+	if (!r->packer)
+		r->packer = ell_packer_create(&r->who, r->log, &r->tally.packed, &r->tally.lost);
 	return r->packer ? 0 : -ENOMEM;
+}
+
+int ell_reducer_pack_repeats(struct ell_reducer *r, bool packs)
+{
+	int err = packs ? ell_reducer_prepare_packing(r) : 0;
+
+	r->packs_repeats = packs && !err;
+	return err;
 }
 
 struct ell_reducer *ell_reducer_create_bare(enum ell_abi abi, const struct ell_classes *classes,
@@ -41,10 +55,8 @@ struct ell_reducer *ell_reducer_create_bare(enum ell_abi abi, const struct ell_c
 {
 	struct ell_reducer *r = create(abi, classes, bind, log);
 
-	if (!r || ell_reducer_start_packing(r)) {
-		ell_free(r);
+	if (!r)
 		return NULL;
-	}
 	/* It has one iteration, which has always deviated. */
 	r->iteration.phase = ELL_DEVIATED;
 	r->iteration.repeats = true;
@@ -82,7 +94,7 @@ void ell_reducer_destroy(struct ell_reducer *r)
 
 static void tell_thread(struct ell_reducer *r, const char *op)
 {
-	u64 unsettled = r->next, lost = r->tally.lost;
+	u64 unsettled = r->next;
 
 	if (r->run_open)
 		unsettled = r->run.label.first;
@@ -90,16 +102,25 @@ static void tell_thread(struct ell_reducer *r, const char *op)
 		unsettled = r->iteration.first;
 	if (r->packer && r->packer->open && r->packer->pack.label.first < unsettled)
 		unsettled = r->packer->pack.label.first;
-	if (r->packer)
-		lost += r->packer->lost;
-	ell_record_thread(r->log, &r->who, op, unsettled - 1, lost);
+	ell_record_thread(r->log, &r->who, op, unsettled - 1, r->tally.lost);
 	r->identity_told = true;
 }
 
 static void log_in_full(struct ell_reducer *r, const struct ell_event *event)
 {
-	if (event->flags & ELL_HELD && ell_record_event(r->log, &r->who, event))
+	if (event->flags & ELL_HELD && ell_record_event(r->log, &r->who, event, NULL))
 		r->tally.lost++;
+}
+
+static bool is_to_be_packed(struct ell_reducer *r, const struct ell_event *event)
+{
+	if (!(event->flags & ELL_HELD))
+		return false;
+	if (r->packs_repeats &&
+	    ell_kinds_count_event(&r->packer->kinds, ell_class(r->classes, event->nr), event) &&
+	    r->iteration.repeats)
+		return true;
+	return r->is_overloaded && r->is_overloaded(r->owner);
 }
 
 /*
@@ -109,18 +130,15 @@ static void log_in_full(struct ell_reducer *r, const struct ell_event *event)
 static void log_unexpected(struct ell_reducer *r, const struct ell_event *event, u64 since)
 {
 	struct ell_deviation *untold = &r->iteration.untold;
-	struct ell_packer *packer = r->packer;
-	bool packs = packer && event->flags & ELL_HELD &&
-		     ell_kinds_count_event(&packer->kinds, ell_class(r->classes, event->nr), event) &&
-		     r->iteration.repeats;
+	bool packs = is_to_be_packed(r, event);
 
 	if (untold->reason &&
-	    !(packs && ell_packer_deviate(packer, r->wall, r->iteration.untold_at, untold)))
+	    !(packs && ell_packer_deviate(r->packer, r->wall, r->iteration.untold_at, untold)))
 		ell_record_deviation(r->log, &r->who, r->wall, r->iteration.first,
 				     r->iteration.untold_at, untold);
 	untold->reason = ELL_ACCEPTED;
 	if (packs)
-		ell_packer_add(packer, event, since);
+		ell_packer_add(r->packer, event, since);
 	else
 		log_in_full(r, event);
 }
@@ -172,6 +190,8 @@ static void begin_iteration(struct ell_reducer *r)
 
 static void deviate(struct ell_reducer *r, struct ell_deviation deviation, u64 at)
 {
+	/* By the thread's own calls, and so it has a first event to be told with. */
+	bool caused = deviation.reason <= ELL_WHY_RECORDS;
 	const struct ell_event *event;
 	size_t offset = 0;
 
@@ -181,10 +201,9 @@ static void deviate(struct ell_reducer *r, struct ell_deviation deviation, u64 a
 	r->tally.deviations[deviation.reason]++;
 	if (deviation.reason < ELL_WHY_FLUSH)
 		r->tally.last = deviation;
-	/* One that the thread's own calls cause always has a first event. */
-	r->iteration.repeats = r->packer && deviation.reason <= ELL_WHY_RECORDS &&
+	r->iteration.repeats = r->packs_repeats && caused &&
 			       ell_kinds_count_deviation(&r->packer->kinds, &deviation);
-	if (r->iteration.repeats) {
+	if (caused) {
 		r->iteration.untold = deviation;
 		r->iteration.untold_at = at;
 	} else {

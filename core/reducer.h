@@ -7,8 +7,9 @@
  * join the open run. If it deviates, the run is closed, the reason is logged,
  * and so is every held event of the iteration, past and to come.
  *
- * With a packer, what keeps repeating is packed instead: a held event of a known
- * kind, in a deviation of a known kind or in a thread that has no template.
+ * What keeps repeating can be packed instead: a held event of a known kind, in a
+ * deviation of a known kind or in a thread that has no template. Under overload,
+ * every held event can.
  *
  * Timing goes by an iteration's work: its events other than a boundary. The
  * duration runs from the first of them to the next boundary, and the period
@@ -21,6 +22,7 @@
 
 struct ell_tally {
 	u64 reduced;		/* events */
+	u64 packed;		/* events */
 	u64 matches;		/* iterations */
 	u64 lost;		/* events */
 	u64 deviations[ELL_REASONS];
@@ -57,8 +59,12 @@ struct ell_reducer {
 	u32 run_held;		/* events that have no record but this run */
 	struct ell_event anchor;	/* the latest of them */
 
-	struct ell_packer *packer;	/* or NULL */
 	const struct ell_classes *classes;
+	struct ell_packer *packer;	/* or NULL */
+	bool packs_repeats;
+	/* If set, it is asked before an event is logged in full. True packs the event. */
+	bool (*is_overloaded)(void *owner);
+	void *owner;
 };
 
 /* How often to look: a sixteenth of max_age, and at least every 25 ms. */
@@ -76,15 +82,16 @@ static inline u64 ell_hold_ns(u32 max_age_ms)
 /* Only allocates: the first record is written by ell_reducer_identify(). */
 struct ell_reducer *ell_reducer_create(struct ell_template *tpl, u32 bind,
 				       struct ell_log *log);
-/* For a thread with no template. It packs from the start. */
+/* For a thread with no template. */
 struct ell_reducer *ell_reducer_create_bare(enum ell_abi abi, const struct ell_classes *classes,
 					    u32 bind, struct ell_log *log);
-/* Pack deviations that keep repeating. Return 0 or -ENOMEM. */
-int ell_reducer_start_packing(struct ell_reducer *r);
+/* Both return 0 or -ENOMEM. is_overloaded() may say yes only after the first. */
+int ell_reducer_prepare_packing(struct ell_reducer *r);
+int ell_reducer_pack_repeats(struct ell_reducer *r, bool packs);
 void ell_reducer_destroy(struct ell_reducer *r);
-size_t ell_reducer_bytes(const struct ell_template *tpl);
+size_t ell_reducer_bytes(const struct ell_reducer *r);
 
-/* Feed the first event of an identity, which has taken the stock path. */
+/* Feed the first event of an identity, which is never held. */
 void ell_reducer_identify(struct ell_reducer *r, const struct ell_event *event,
 			  const struct ell_identity *identity);
 

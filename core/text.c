@@ -62,15 +62,17 @@ void ell_text_base64(struct ell_text *text, const u8 *data, size_t size)
 	}
 }
 
-void ell_text_untrusted(struct ell_text *text, const char *string)
+void ell_text_untrusted_bytes(struct ell_text *text, const char *data, size_t size)
 {
-	for (const u8 *c = (const u8 *)string; *c; c++) {
-		if (*c == '"' || *c < 0x21 || *c > 0x7e) {
-			ell_text_hex(text, (const u8 *)string, strlen(string));
+	const u8 *bytes = (const u8 *)data;
+
+	for (size_t i = 0; i < size; i++) {
+		if (bytes[i] == '"' || bytes[i] < 0x21 || bytes[i] > 0x7e) {
+			ell_text_hex(text, bytes, size);
 			return;
 		}
 	}
 	ell_text_put(text, "\"", 1);
-	ell_text_add(text, string);
+	ell_text_put(text, data, size);
 	ell_text_put(text, "\"", 1);
 }

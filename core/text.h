@@ -58,6 +58,11 @@ __printf(2, 3) void ell_text_format(struct ell_text *text, const char *format, .
 void ell_text_hex(struct ell_text *text, const u8 *data, size_t size);
 void ell_text_base64(struct ell_text *text, const u8 *data, size_t size);
 /* As audit does it: in quotes if that is safe, and in hex if not. */
-void ell_text_untrusted(struct ell_text *text, const char *string);
+void ell_text_untrusted_bytes(struct ell_text *text, const char *data, size_t size);
+
+static inline void ell_text_untrusted(struct ell_text *text, const char *string)
+{
+	ell_text_untrusted_bytes(text, string, strlen(string));
+}
 
 #endif

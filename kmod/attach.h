@@ -8,15 +8,21 @@
 
 #include <linux/bits.h>
 #include <linux/types.h>
+#include <linux/uidgid.h>
+
+#include "../core/limits.h"
+
+#define ELL_LINE_SIZE	128	/* of a command line, as audit keeps it */
 
 /* An audited task's state. It is all zeros when the hooks first see it. */
 struct ell_task {
 	unsigned long reserved;		/* the attachment's */
 	bool nowait;			/* it must never sleep on the backlog */
+	bool guarded;			/* it may use the reserve, while that lasts */
 	bool logged;			/* the attachment has put @marks in a record */
 	bool gated;			/* ell_hook_entry() asks for ell_hook_gate() */
 	u8 marks_len;			/* cleared when the syscall is over */
-	u64 hook[8];			/* hook.c's */
+	u64 hook[12];			/* hook.c's */
 	char marks[128];		/* fields to end the SYSCALL record with */
 };
 
@@ -32,6 +38,39 @@ struct ell_call {
 	const char *key;
 	const void *sockaddr;
 	size_t sockaddr_len;
+};
+
+/* What a PATH record would say. */
+struct ell_collected_name {
+	const char *name;		/* or NULL */
+	int name_len;			/* -1 for all of it, 0 for the working directory */
+	bool found;			/* the fields from @mode on are set */
+	u8 type;
+	umode_t mode;
+	u64 ino;
+	dev_t dev, rdev;
+	kuid_t uid;
+	kgid_t gid;
+};
+
+/* What audit has collected for a call's auxiliary records, less those that are excluded. */
+struct ell_collected {
+	const int *mmap;		/* descriptor and flags, or NULL */
+	const int *fds;			/* a pair, or NULL */
+	const struct path *pwd;		/* or NULL */
+	bool logs_cwd;
+	u8 items;
+	u8 names;
+	struct ell_collected_name name[ELL_MAX_PATHS];
+};
+
+/* In records. */
+struct ell_backlog {
+	u32 length;		/* with those that are parked while auditd is stalled or gone */
+	u32 limit;		/* 0 for none */
+	u32 reserve;		/* lies past the limit */
+	bool waits;		/* at the limit, audit makes a task wait and does not drop */
+	bool deserted;		/* records are waiting for the next auditd */
 };
 
 struct ell_audit_stats {
@@ -54,7 +93,7 @@ u64 ell_hook_entry(struct ell_task *task, const struct ell_call *call);
 bool ell_hook_gates(const struct ell_call *call);
 /* The syscall waits for this, and the module is pinned meanwhile. */
 void ell_hook_gate(const struct ell_call *call);
-/* Return true to hold the event, if it is plain. It sleeps only for a selected one. */
+/* Return true if audit is to log nothing of the event. It sleeps only for a selected one. */
 bool ell_hook_exit(struct ell_task *task, const struct ell_call *call);
 /* The task is exiting, or will call no more hooks. It never sleeps. */
 void ell_hook_free(struct ell_task *task);
@@ -80,11 +119,23 @@ void ell_attach_close(void);
  * *@serial gets a new one. Return 0, or a negative errno if the record is lost.
  */
 int ell_attach_log(u64 wall, u32 *serial, int type, const char *text);
-bool ell_attach_has_room(bool urgent);
+void ell_attach_backlog(struct ell_backlog *backlog);
+/* Add to audit's count. It never panics. */
+void ell_attach_count_loss(void);
 void ell_attach_stats(struct ell_audit_stats *stats);
 
 /* What audit would log of the current task. Return the length, or a negative errno. */
 int ell_attach_render_task(char *text, size_t size);
-int ell_attach_render_title(char *text, size_t size);
+
+/* These are for ell_hook_exit(), and none waits for memory. */
+
+/* Return false if the event has a record or a field that @collected cannot tell of. */
+bool ell_attach_collected(struct ell_collected *collected);
+/* The task's " subj=...", or nothing. Return the length, or a negative errno. */
+int ell_attach_label(char *text, size_t size);
+/* Audit keeps a task's first title for good. Return its length, or 0 if there is none yet. */
+int ell_attach_title(const char **title);
+/* Return 0 or -ENOMEM. */
+int ell_attach_set_title(const char *title, int len);
 
 #endif

@@ -21,11 +21,12 @@
 #include <linux/uaccess.h>
 
 #include "../core/syscalls.h"
+#include "backlog.h"
 #include "barrier.h"
-#include "compat.h"
 #include "drain.h"
 #include "log.h"
 #include "settings.h"
+#include "task.h"
 
 #define LEASE		(3 * HZ)
 #define NAME_SIZE	1024
@@ -103,28 +104,6 @@ bool ell_barrier_check(void)
 	return ell_barrier_armed;
 }
 
-static bool is_real_time(struct task_struct *process)
-{
-	struct task_struct *thread;
-
-	for_each_thread(process, thread)
-		if (rt_or_dl_task_policy(thread))
-			return true;
-	return false;
-}
-
-static bool in_real_time_process(void)
-{
-	bool found;
-
-	rcu_read_lock();
-	/* The parent of a vfork waits for its child's exec. */
-	found = rt_or_dl_task_policy(current) || is_real_time(current) ||
-		(current->vfork_done && is_real_time(rcu_dereference(current->real_parent)));
-	rcu_read_unlock();
-	return found;
-}
-
 static bool serves_sealer(void)
 {
 	struct task_struct *task;
@@ -183,7 +162,7 @@ static bool enqueue(struct waiter *waiter, const struct intent *intent,
 	for (;;) {
 		if (!ell_barrier_check() || serves_sealer())
 			return false;
-		if (ell_attach_has_room(false) || time_after(jiffies, deadline))
+		if (ell_backlog_has_room(ELL_ORDINARY) || time_after(jiffies, deadline))
 			break;
 		ell_log_unlock();
 		fsleep(USEC_PER_MSEC);
@@ -194,7 +173,7 @@ static bool enqueue(struct waiter *waiter, const struct intent *intent,
 	waiter->ticket = ++last_ticket ?: ++last_ticket;
 	list_add_tail(&waiter->link, &waiters);
 	/* Then it has timed out already. */
-	if (!ell_attach_has_room(false))
+	if (!ell_backlog_has_room(ELL_ORDINARY))
 		return true;
 	ell_drain_held();
 	if (ell_log_event("op=ellipsis-intent ticket=\"%u\" %s", waiter->ticket,
@@ -228,7 +207,7 @@ void ell_barrier_wait(const struct ell_call *call)
 	struct intent *intent;
 	bool queued;
 
-	if (in_real_time_process())
+	if (ell_task_in_real_time_process())
 		return;
 	intent = kzalloc(sizeof(*intent), GFP_KERNEL);
 	if (intent)

@@ -9,7 +9,7 @@
 /* Written under ell_mutex. */
 extern bool ell_barrier_enabled, ell_barrier_armed;
 
-/* From the hooks, for a thread that is not bound. Only the second sleeps. */
+/* From the hooks, for a thread that has no template. Only the second sleeps. */
 bool ell_barrier_stops(const struct ell_call *call);
 void ell_barrier_wait(const struct ell_call *call);
 

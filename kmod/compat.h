@@ -33,9 +33,13 @@
 #else
 #include <asm/unaligned.h>
 #define rt_or_dl_task_policy	task_is_realtime
+#define rt_or_dl_task		rt_task
 #endif
 
-/* What the security modules know a task by. */
+/* Until then, kauditd's retry queue has no limit, and its hooks are not told the error. */
+#define ELL_PARKING_IS_LIMITED	(LINUX_VERSION_CODE >= KERNEL_VERSION(5, 10, 98))
+
+/* What the security modules know a task or a file by. */
 struct ell_subject_id {
 #if ELL_SINCE(6, 13)
 	struct lsm_prop id;

@@ -6,9 +6,11 @@
 #include <linux/audit.h>
 #include <linux/pid.h>
 
+#include "admission.h"
 #include "barrier.h"
 #include "drain.h"
 #include "log.h"
+#include "losses.h"
 #include "settings.h"
 #include "thread.h"
 #include "worker.h"
@@ -34,12 +36,17 @@ static void get_status(struct ell_reply *reply, bool locked)
 	status->templates = ell_registry_count();
 	status->unbound_events = atomic64_read(&ell_unbound_events);
 	status->departed_lost = ell_departed_lost;
+	status->packing = ell_settings.packing;
+	status->waited_events = atomic64_read(&ell_waited_events);
+	status->refused_events = ell_losses_total();
 	ell_barrier_report(status);
 	list_for_each_entry(thread, &ell_threads, link) {
 		if (thread->retired)
 			status->departed_lost += thread->reducer->tally.lost;
-		else
+		else if (thread->loaded)
 			status->threads++;
+		else
+			status->busy_threads++;
 	}
 }
 
@@ -67,17 +74,17 @@ static void get_templates(struct ell_reply *reply, u32 after)
 	}
 }
 
-static void get_threads(struct ell_reply *reply, u32 after)
+static void get_threads(struct ell_reply *reply, u32 after, bool templated)
 {
 	struct ell_thread_status *item;
 	struct ell_thread *thread;
 
 	list_for_each_entry(thread, &ell_threads, link) {
 		const struct ell_tally *tally = &thread->reducer->tally;
-		const struct ell_template *tpl = thread->loaded->tpl;
+		const struct ell_template *tpl = thread->reducer->who.tpl;
 		struct ell_text text;
 
-		if (thread->retired || thread->id <= after)
+		if (thread->retired || thread->id <= after || !tpl == templated)
 			continue;
 		item = add_item(reply, sizeof(*item));
 		if (!item)
@@ -86,16 +93,36 @@ static void get_threads(struct ell_reply *reply, u32 after)
 		item->pid = thread->pid;
 		item->tid = thread->tid;
 		item->bytes = ell_thread_bytes(thread);
-		strscpy(item->comm, tpl->comm, sizeof(item->comm));
-		strscpy(item->template_name, tpl->name, sizeof(item->template_name));
+		strscpy(item->comm, thread->comm, sizeof(item->comm));
+		strscpy(item->template_name, tpl ? tpl->name : "", sizeof(item->template_name));
 		item->events = ell_thread_count(thread);
 		item->reduced = tally->reduced;
+		item->packed = tally->packed;
 		item->matches = tally->matches;
 		item->lost = tally->lost;
 		memcpy(item->deviations, tally->deviations, sizeof(tally->deviations));
 		text = ell_text_begin(item->last_deviation, sizeof(item->last_deviation));
 		if (tally->last.reason)
 			ell_record_reason(&text, tpl, &tally->last);
+	}
+}
+
+static void get_losers(struct ell_reply *reply, u32 after)
+{
+	struct ell_loser_status loser, *item;
+
+	for (u32 id = after; id++ < ELL_MAX_LOSERS;) {
+		if (!ell_losses_get(id, &loser))
+			continue;
+		item = add_item(reply, sizeof(*item));
+		if (!item)
+			return;
+		item->id = loser.id;
+		item->pid = loser.pid;
+		item->uid = loser.uid;
+		item->lost = loser.lost;
+		strscpy(item->comm, loser.comm, sizeof(item->comm));
+		strscpy(item->exe, loser.exe, sizeof(item->exe));
 	}
 }
 
@@ -130,6 +157,19 @@ static int set_mode(u32 mode)
 	ell_log_change(true, "op=ellipsis-set mode=\"%s\" old=\"%s\"",
 		       ell_mode_name(mode), ell_mode_name(ell_settings.mode));
 	WRITE_ONCE(ell_settings.mode, mode);
+	ell_registry_touch();
+	return 0;
+}
+
+static int set_packing(u32 packing)
+{
+	if (packing >= ELL_PACKINGS)
+		return -ERANGE;
+	if (packing != ell_settings.packing)
+		ell_drain_held();
+	ell_log_change(true, "op=ellipsis-set pack=\"%s\" old=\"%s\"",
+		       ell_packing_name(packing), ell_packing_name(ell_settings.packing));
+	WRITE_ONCE(ell_settings.packing, packing);
 	return 0;
 }
 
@@ -164,6 +204,8 @@ static int change(const struct ell_request *request, size_t len)
 		return unload(data, len);
 	case ELL_SET_MODE:
 		return set_mode(request->value);
+	case ELL_SET_PACKING:
+		return set_packing(request->value);
 	case ELL_SET_SHADOW:
 		return set_shadow(request->value);
 	case ELL_SET_MAX_AGE:
@@ -191,8 +233,12 @@ static int handle(const struct ell_request *request, size_t len,
 		get_templates(reply, request->value);
 		return 0;
 	case ELL_GET_THREADS:
+	case ELL_GET_BUSY_THREADS:
 		ell_drain_rings(false);
-		get_threads(reply, request->value);
+		get_threads(reply, request->value, request->command == ELL_GET_THREADS);
+		return 0;
+	case ELL_GET_LOSERS:
+		get_losers(reply, request->value);
 		return 0;
 	case ELL_GET_TASK:
 		return get_task(reply, request->value);

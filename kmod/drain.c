@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * - What has been held for ell_hold_ns() is written out.
- * - While the backlog is full, events wait in their rings. A ring past half is
- *   urgent, and gets the last of the reserve. When it is full too, its thread
- *   takes the stock path, and counts what it loses there.
+ * - A thread is retired when the reason for its ring is gone. One that has no
+ *   template is also retired after ELL_IDLE_S without an event.
  * - Settings, identities, counters and the templates in use are logged again
  *   every ELL_REPEAT_S, and after every ELL_REPEAT_BYTES of anyone's records.
  */
@@ -13,47 +12,76 @@
 
 #include "drain.h"
 #include "log.h"
+#include "losses.h"
+#include "pool.h"
 #include "settings.h"
-#include "thread.h"
 
 /* Under ell_mutex */
-static u64 repeated_at;
+static u64 repeated_at, tidied_at;
 static unsigned long repeated_bytes;
 
-/* Return false if the backlog was full. */
-static bool serve(struct ell_thread *thread, bool force)
+static bool may_have_template(struct ell_thread *thread)
 {
-	/* Pairs with ell_thread_release(): after it, the ring grows no more. */
-	bool released = smp_load_acquire(&thread->released);
-	u64 hold = ell_hold_ns(ell_settings.max_age_ms);
+	bool changed = thread->registry_version != ell_registry_version;
 
-	if (thread->loaded->retired || ell_settings.mode < ELL_MATCH)
+	thread->registry_version = ell_registry_version;
+	return changed && ell_settings.mode >= ELL_MATCH && ell_registry_has_thread(thread->comm);
+}
+
+static bool needs_its_ring(struct ell_thread *thread)
+{
+	if (thread->loaded)
+		return !thread->loaded->retired && ell_settings.mode >= ELL_MATCH;
+	if (!ell_settings.mode || !ell_settings.packing || may_have_template(thread))
+		return false;
+	if (ell_settings.packing == ELL_PACK_OVERLOAD && thread->reducer->who.ident &&
+	    !thread->overloaded_at)
+		return false;
+	ell_thread_count(thread);
+	return ktime_get_ns() - thread->active_at < (u64)ELL_IDLE_S * NSEC_PER_SEC;
+}
+
+static enum ell_progress serve(struct ell_thread *thread, bool force)
+{
+	u64 hold = ell_hold_ns(ell_settings.max_age_ms);
+	enum ell_progress progress;
+	bool over;
+
+	if (!needs_its_ring(thread))
 		WRITE_ONCE(thread->retired, true);
-	else
+	else if (thread->loaded)
 		thread->reducer->mode = ell_settings.mode;
 
-	if (!ell_thread_drain(thread, force))
-		return false;
+	/* Pairs with ell_thread_release(): after it, the ring grows no more. */
+	over = smp_load_acquire(&thread->released) ||
+	       (thread->retired && !thread->loaded && !ell_thread_may_push(thread));
+	progress = ell_feed(thread, force);
+	if (progress != ELL_DONE)
+		return progress;
 
-	if (released || thread->retired)
+	if (over || thread->retired)
 		ell_thread_unbind(thread);
 	else if (thread->drained_at > hold)
 		ell_reducer_expire(thread->reducer, thread->drained_at - hold);
-	if (released)
-		ell_thread_destroy(thread);
-	return true;
+	ell_feed_charge(thread);
+	if (over)
+		ell_thread_end(thread);
+	return ELL_DONE;
 }
 
-bool ell_drain_rings(bool force)
+enum ell_progress ell_drain_rings(bool force)
 {
+	enum ell_progress worst = ell_thread_adopt_all() ? ELL_DONE : ELL_BLOCKED;
 	struct ell_thread *thread, *next;
-	bool done = true;
 
-	ell_thread_adopt_all();
-	list_for_each_entry_safe(thread, next, &ell_threads, link)
-		done &= serve(thread, force);
+	ell_pool_refill();
+	list_for_each_entry_safe(thread, next, &ell_threads, link) {
+		enum ell_progress progress = serve(thread, force);
+
+		worst = max(worst, progress);
+	}
 	ell_registry_reap();
-	return done;
+	return worst;
 }
 
 static void repeat(void)
@@ -76,14 +104,20 @@ static void repeat(void)
 			ell_reducer_heartbeat(thread->reducer);
 }
 
-void ell_drain_repeat_if_due(void)
+void ell_drain_chores(void)
 {
 	struct ell_audit_stats stats;
+	u64 now = ktime_get_ns();
 
+	if (now - tidied_at >= NSEC_PER_SEC && ell_backlog_has_room(ELL_TEMPLATED)) {
+		tidied_at = now;
+		ell_losses_tell();
+		ell_thread_reap();
+	}
 	ell_attach_stats(&stats);
 	if ((stats.bytes - repeated_bytes >= ELL_REPEAT_BYTES ||
-	     ktime_get_ns() - repeated_at >= (u64)ELL_REPEAT_S * NSEC_PER_SEC) &&
-	    ell_attach_has_room(false))
+	     now - repeated_at >= (u64)ELL_REPEAT_S * NSEC_PER_SEC) &&
+	    ell_backlog_has_room(ELL_ORDINARY))
 		repeat();
 }
 
@@ -99,5 +133,6 @@ void ell_drain_held(void)
 void ell_drain_flush(void)
 {
 	ell_drain_held();
+	ell_losses_tell();
 	repeat();
 }

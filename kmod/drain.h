@@ -3,14 +3,15 @@
 #ifndef ELLIPSIS_KMOD_DRAIN_H
 #define ELLIPSIS_KMOD_DRAIN_H
 
-#include <linux/types.h>
+#include "feed.h"
 
-/* Unless forced, it stops at a full backlog and returns false. */
-bool ell_drain_rings(bool force);
+/* Give each thread a turn, or if forced all that it needs. Return the worst progress. */
+enum ell_progress ell_drain_rings(bool force);
 /* Write out all that is held, whatever the backlog. */
 void ell_drain_held(void);
 /* That, and make the log explain itself again. */
 void ell_drain_flush(void);
-void ell_drain_repeat_if_due(void);
+/* What goes by the clock: that explaining, and telling of losses. */
+void ell_drain_chores(void);
 
 #endif

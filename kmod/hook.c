@@ -1,28 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * All that runs in the audited task. To hold an event is to check the identity
- * and fill one entry of the ring. Whatever allocates or formats is done only
- * for an event that is about to take the stock path, which does both anyway.
+ * and fill one entry of the ring. An event that cannot be held is captured, if it
+ * can be: the entry then has all that the worker needs to log it in full. None
+ * of that allocates, formats or sleeps. What is left takes the stock path.
  */
 
 #include <asm/syscall.h>
 #include <linux/compat.h>
+#include <linux/random.h>
 #include <linux/sched/task_stack.h>
 #include <linux/timekeeping.h>
 #include <linux/uaccess.h>
 
 #include "../core/hold.h"
-#include "attach.h"
+#include "admission.h"
 #include "barrier.h"
+#include "capture.h"
 #include "hook.h"
+#include "losses.h"
 #include "settings.h"
+#include "task.h"
 #include "thread.h"
 #include "worker.h"
 
 struct ell_hooked {
 	struct ell_thread *thread;	/* or NULL */
-	u64 profiled;			/* numbers issued in ELL_PROFILE */
+	u64 profiled;			/* numbers issued while it was not bound */
 	u64 boundary;			/* the first since the last event, or 0 */
+	struct ell_pace pace;
+	struct ell_account account;	/* of the stock path */
+	bool busy;			/* it has been, since it was last bound */
+	bool left_to_audit;		/* its latest event was */
 
 	/* The syscall in progress */
 	u64 mono, wall;			/* 0 if it gets no marks */
@@ -34,13 +43,11 @@ struct ell_hooked {
 
 static_assert(sizeof(struct ell_hooked) <= sizeof_field(struct ell_task, hook));
 
-/* Boundaries of threads that are being profiled, and so have no template. */
-static struct ell_classes usual[ELL_ABIS] __ro_after_init;
+static unsigned long secret __ro_after_init;
 
 void __init ell_hook_init(void)
 {
-	for (int abi = 0; abi < ELL_ABIS; abi++)
-		ell_classes_init(&usual[abi], abi);
+	secret = get_random_long() | 1;
 }
 
 static struct ell_hooked *hooked_of(struct ell_task *state)
@@ -70,17 +77,34 @@ static bool has_zero_timeout(u8 class, const struct ell_call *call)
 	       !timeout[0] && !timeout[1];
 }
 
-static bool is_boundary(const struct ell_hooked *task, enum ell_mode mode,
-			const struct ell_call *call)
+/* Whether threads that are not bound get numbers and boundaries, for the profiler. */
+static bool is_profiling(void)
 {
-	int abi = mode == ELL_PROFILE ? ell_abi_find(call->arch) : -1;
+	return READ_ONCE(ell_settings.mode) == ELL_PROFILE ||
+	       READ_ONCE(ell_settings.packing) == ELL_PACK_ALL;
+}
+
+static u8 usual_class(const struct ell_call *call)
+{
+	int abi = ell_abi_find(call->arch);
+
+	return abi < 0 ? 0 : ell_class(&ell_usual_classes[abi], call->nr);
+}
+
+static bool is_boundary(const struct ell_hooked *task, const struct ell_call *call)
+{
 	u8 class = 0;
 
-	if (abi >= 0)
-		class = ell_class(&usual[abi], call->nr);
-	else if (task->thread)
-		class = ell_class(&task->thread->loaded->tpl->classes, call->nr);
+	if (task->thread)
+		class = ell_class(task->thread->classes, call->nr);
+	else if (is_profiling())
+		class = usual_class(call);
 	return ell_may_wait(class) && !has_zero_timeout(class, call);
+}
+
+static bool has_template(const struct ell_hooked *task)
+{
+	return task->thread && task->thread->loaded;
 }
 
 /* If the ring is full, the next event's mark still tells of the boundary. */
@@ -88,6 +112,7 @@ static void push_boundary(struct ell_thread *thread, u64 mono)
 {
 	struct ell_entry *entry = ell_ring_reserve(&thread->ring, ELL_BOUNDARY_SIZE);
 
+	WRITE_ONCE(thread->boundaries, thread->boundaries + 1);
 	if (!entry)
 		return;
 	entry->boundary = true;
@@ -131,15 +156,17 @@ bool ell_hook_gates(const struct ell_call *call)
 /* The stamp is taken here, since a record that the call itself logs must have the same. */
 u64 ell_hook_entry(struct ell_task *state, const struct ell_call *call)
 {
-	enum ell_mode mode = READ_ONCE(ell_settings.mode);
 	struct ell_hooked *task = hooked_of(state);
 
 	count_loss(state);
 	task->flags = 0;
 	task->seq = 0;
 	if (!task->thread)
+		state->guarded = READ_ONCE(ell_settings.packing) && !task->left_to_audit;
+	if (!has_template(task))
 		state->gated = ell_hook_gates(call);
-	if (mode == ELL_OFF) {
+	if (READ_ONCE(ell_settings.mode) == ELL_OFF) {
+		state->guarded = false;
 		task->mono = 0;
 		task->boundary = 0;
 		return 0;
@@ -147,12 +174,12 @@ u64 ell_hook_entry(struct ell_task *state, const struct ell_call *call)
 
 	task->mono = ktime_get_ns();
 	task->wall = ktime_mono_to_real(task->mono);
-	if (!is_boundary(task, mode, call))
+	if (!is_boundary(task, call))
 		return task->wall;
 	task->flags = ELL_BOUNDARY;
 	if (!task->boundary) {
 		task->boundary = task->mono;
-		if (task->thread)
+		if (has_template(task))
 			push_boundary(task->thread, task->mono);
 	}
 	return task->wall;
@@ -161,43 +188,6 @@ u64 ell_hook_entry(struct ell_task *state, const struct ell_call *call)
 void ell_hook_gate(const struct ell_call *call)
 {
 	ell_barrier_wait(call);
-}
-
-/* Return the identity for the thread's first event, if it has a template. */
-static noinline struct ell_identity *bind(struct ell_task *state,
-					  const struct ell_call *call)
-{
-	struct ell_loaded *loaded = ell_registry_get(call->arch);
-	struct ell_hooked *task = hooked_of(state);
-	struct ell_identity *identity = NULL;
-
-	state->nowait = loaded;
-	if (!loaded)
-		return NULL;
-	task->thread = ell_thread_bind(loaded, call, &identity);
-	if (!task->thread) {
-		atomic64_inc(&ell_unbound_events);
-		ell_registry_put(loaded);
-	}
-	return identity;
-}
-
-/*
- * The thread is not what it was. It stays bound even if its file is renamed or
- * replaced, as an upgrade would do. Return its identity, if the ring has room.
- */
-static noinline struct ell_identity *reidentify(struct ell_task *state,
-						const struct ell_call *call)
-{
-	struct ell_thread *thread = hooked_of(state)->thread;
-
-	if (!ell_identity_same_program(&thread->identity, call)) {
-		unbind(state);
-		return bind(state, call);
-	}
-	if (!ell_ring_reserve(&thread->ring, ell_entry_size(ELL_MAX_ADDRESS)))
-		return NULL;
-	return ell_identity_renew(&thread->identity, call);
 }
 
 static void mark(struct ell_hooked *task, u64 seq)
@@ -211,9 +201,11 @@ static void mark(struct ell_hooked *task, u64 seq)
 	task->boundary = 0;
 }
 
-static void fill(struct ell_event *event, const struct ell_hooked *task,
-		 const struct ell_call *call)
+static __always_inline void fill(struct ell_event *event, const struct ell_hooked *task,
+				 const struct ell_call *call)
 {
+	BUILD_BUG_ON(sizeof(struct sockaddr_storage) > ELL_MAX_ADDRESS);
+
 	event->seq = task->seq;
 	event->mono = task->mono;
 	event->wall = task->wall;
@@ -223,57 +215,185 @@ static void fill(struct ell_event *event, const struct ell_hooked *task,
 	event->nr = call->nr;
 	event->idle = task->idle;
 	event->flags = task->flags | (ell_is_error(call->result) ? ELL_FAILED : 0);
+	event->key = 0;
+	event->target = 0;
 	event->address_len = call->sockaddr_len;
 	if (call->sockaddr_len)
 		memcpy(event->address, call->sockaddr, call->sockaddr_len);
 }
 
-/* Number the event and tell the worker of it. Return true if it is held. */
-static bool push_event(struct ell_hooked *task, const struct ell_call *call,
-		       int key, struct ell_identity *identity)
+/* Number the event. Return its entry, with room for @extra bytes more, or NULL. */
+static __always_inline struct ell_entry *begin_entry(struct ell_hooked *task,
+						     const struct ell_call *call, size_t extra)
 {
 	struct ell_thread *thread = task->thread;
-	const struct ell_classes *classes = &thread->loaded->tpl->classes;
-	u32 size = ell_entry_size(call->sockaddr_len);
-	struct ell_entry *entry = ell_ring_reserve(&thread->ring, size);
-	bool held = ELL_CAN_HOLD(entry, key, call->plain, classes, call->nr);
-	bool wake = identity;
-
-	BUILD_BUG_ON(sizeof(struct sockaddr_storage) > ELL_MAX_ADDRESS);
+	struct ell_entry *entry = ell_ring_reserve(&thread->ring,
+						   ell_entry_size(call->sockaddr_len) + extra);
 
 	mark(task, ++thread->count);
-	if (entry) {
-		entry->identity = identity;
+	if (entry)
 		fill(&entry->event, task, call);
-		entry->event.key = held ? key : 0;
-		entry->event.flags |= held ? ELL_HELD : 0;
-		wake |= ell_ring_commit(&thread->ring, size);
-	}
-	/* Pairs with ell_thread_drain(). */
+	return entry;
+}
+
+/* A thread can become real-time after it is bound. That matters once its ring is filling. */
+static noinline void call_worker(struct ell_thread *thread)
+{
+	WRITE_ONCE(thread->payer.standing, ell_payer_of_current(thread->loaded).standing);
+	ell_worker_wake();
+}
+
+static __always_inline void end_entry(struct ell_hooked *task, struct ell_entry *entry, bool wake)
+{
+	struct ell_thread *thread = task->thread;
+
+	if (entry)
+		wake |= ell_ring_commit(&thread->ring, entry->size);
+	/* Pairs with ell_thread_count(). */
 	smp_store_release(&thread->issued, (unsigned long)task->seq);
 	if (wake)
-		ell_worker_wake();
-	return held;
+		call_worker(thread);
 }
 
-/* Return true if the event is held. */
-static bool hold(struct ell_task *state, const struct ell_call *call)
+static __always_inline bool hold(struct ell_hooked *task, const struct ell_call *call, int key)
+{
+	struct ell_entry *entry = begin_entry(task, call, 0);
+
+	if (entry) {
+		entry->event.key = key;
+		entry->event.flags |= ELL_HELD;
+		if (READ_ONCE(ell_settings.packing) == ELL_PACK_ALL &&
+		    ell_class(task->thread->classes, call->nr) & ELL_ON_DESCRIPTOR)
+			entry->event.target = ell_task_target(call->argv[0], secret);
+	}
+	end_entry(task, entry, false);
+	return entry;
+}
+
+/* An ordinary thread with no template formats what is not harmless itself, and so pays for it. */
+static bool gather(struct ell_thread *thread, const struct ell_call *call)
+{
+	struct ell_collected collected;
+
+	if (call->nr < 0 || !(thread->loaded || rt_or_dl_task(current) ||
+			      ELL_CAN_HOLD(0, call->plain, thread->classes, call->nr)))
+		return false;
+	return call->plain || (ell_attach_collected(&collected) &&
+			       ell_capture_auxiliary(&thread->auxiliary, &collected));
+}
+
+/* For an event that cannot be held. Return true if the worker will log it. */
+static noinline bool capture(struct ell_hooked *task, const struct ell_call *call, bool renewed,
+			     int key)
+{
+	struct ell_thread *thread = task->thread;
+	size_t identity = renewed ? sizeof(thread->renewed) : 0, auxiliary = 0;
+	bool captured = key >= 0 && gather(thread, call);
+	struct ell_entry *entry;
+
+	if (captured && !call->plain)
+		auxiliary = ell_auxiliary_size(&thread->auxiliary);
+	/* The last quarter of a ring is for events that can be packed. */
+	if (ell_ring_used(&thread->ring) + ell_entry_size(ELL_MAX_ADDRESS) + identity + auxiliary >
+	    thread->ring.size / 4 * 3) {
+		captured = false;
+		auxiliary = 0;
+	}
+
+	entry = begin_entry(task, call, identity + auxiliary);
+	if (entry) {
+		entry->event.key = max(key, 0);
+		entry->renewed = renewed;
+		entry->captured = captured;
+		entry->has_auxiliary = auxiliary;
+		memcpy(ell_entry_identity(entry), &thread->renewed, identity);
+		memcpy(ell_entry_auxiliary(entry), &thread->auxiliary, auxiliary);
+	}
+	end_entry(task, entry, thread->count == 1);
+	return entry && captured;
+}
+
+static bool capture_renewed(struct ell_hooked *task, const struct ell_call *call)
+{
+	return capture(task, call, true, ell_key_find(&task->thread->identity.identity, call->key));
+}
+
+static bool is_worth_packing(struct ell_hooked *task, const struct ell_call *call)
+{
+	enum ell_packing packing = READ_ONCE(ell_settings.packing);
+
+	if (!packing || !call->plain || !(usual_class(call) & ELL_HARMLESS))
+		return false;
+	task->busy |= ell_pace_is_busy(&task->pace, task->mono);
+	return task->busy && (packing == ELL_PACK_ALL || ell_admission_is_overloaded(&task->account));
+}
+
+/* For a task that is not bound. Return true if it is now, and the worker will log this event. */
+static noinline bool bind(struct ell_task *state, const struct ell_call *call)
+{
+	/* Pairs with ell_registry_touch(). */
+	u32 version = smp_load_acquire(&ell_registry_version);
+	struct ell_hooked *task = hooked_of(state);
+	struct ell_loaded *loaded = NULL;
+	struct ell_thread *thread;
+
+	if (READ_ONCE(ell_settings.mode) >= ELL_MATCH)
+		loaded = ell_registry_get(call->arch);
+	state->nowait = loaded;
+	if (loaded || is_worth_packing(task, call)) {
+		thread = ell_thread_bind(loaded, version, call);
+		task->busy = thread == ERR_PTR(-ENOSPC);
+		if (!IS_ERR(thread)) {
+			task->thread = thread;
+			state->nowait = true;
+			return capture_renewed(task, call);
+		}
+		if (loaded && task->busy)
+			atomic64_inc(&ell_unbound_events);
+		if (loaded)
+			ell_registry_put(loaded);
+	}
+	if (is_profiling())
+		mark(task, ++task->profiled);
+	return false;
+}
+
+/*
+ * The thread is not what it was. It stays bound even if its file is renamed or
+ * replaced, as an upgrade would do. The cache changes only if the ring can tell the worker.
+ */
+static noinline bool reidentify(struct ell_task *state, const struct ell_call *call)
 {
 	struct ell_hooked *task = hooked_of(state);
-	struct ell_identity *identity = NULL;
-	int key = -1;
+	struct ell_thread *thread = task->thread;
 
-	if (task->thread) {
-		key = ell_identity_check(&task->thread->identity, call);
-		if (key < 0)
-			identity = reidentify(state, call);
-	} else {
-		identity = bind(state, call);
+	if (!ell_identity_same_program(&thread->identity, call)) {
+		unbind(state);
+		return bind(state, call);
 	}
-	return task->thread && push_event(task, call, key, identity);
+	if (ell_ring_reserve(&thread->ring, sizeof(struct ell_entry) + sizeof(thread->renewed)) &&
+	    ell_identity_renew(&thread->identity, call, &thread->renewed))
+		return capture_renewed(task, call);
+	return capture(task, call, false, -1);
 }
 
-static noinline void add_marks(struct ell_task *state, bool shadow)
+/* Return true if the worker will log the event, in one way or another. */
+static bool take_over(struct ell_task *state, const struct ell_call *call)
+{
+	struct ell_hooked *task = hooked_of(state);
+	int key;
+
+	if (!task->thread)
+		return bind(state, call);
+	key = ell_identity_check(&task->thread->identity, call);
+	if (key < 0)
+		return reidentify(state, call);
+	if (ELL_CAN_HOLD(key, call->plain, task->thread->classes, call->nr))
+		return hold(task, call, key);
+	return capture(task, call, false, key);
+}
+
+static void add_marks(struct ell_task *state, bool shadow)
 {
 	struct ell_text text = ell_text_begin(state->marks, sizeof(state->marks));
 	struct ell_hooked *task = hooked_of(state);
@@ -289,42 +409,62 @@ static noinline void add_marks(struct ell_task *state, bool shadow)
 		.shadow = shadow,
 	});
 	state->marks_len = text.len;
+}
+
+/* Return false if the event is given up. A shadow's is held too, so only the copy is lost. */
+static noinline bool take_stock_path(struct ell_task *state, const struct ell_call *call,
+				     bool shadow)
+{
+	struct ell_hooked *task = hooked_of(state);
+	enum ell_fate fate = ell_admission_ask(&task->account, call, state->nowait,
+					       has_template(task));
+
+	task->left_to_audit = fate == ELL_LEFT_TO_AUDIT;
+	state->guarded = !task->left_to_audit && READ_ONCE(ell_settings.packing);
 	state->logged = false;
 	task->at_stake = task->thread && !shadow;
+	if (fate != ELL_REFUSED)
+		add_marks(state, shadow);
+	else if (shadow)
+		ell_attach_count_loss();
+	else
+		ell_losses_count();
+	return fate != ELL_REFUSED;
 }
 
 bool ell_hook_exit(struct ell_task *state,
 		   const struct ell_call *call)
 {
-	enum ell_mode mode = READ_ONCE(ell_settings.mode);
 	struct ell_hooked *task = hooked_of(state);
 	struct ell_thread *thread = task->thread;
-	bool held = false;
+	bool taken;
 
-	if (mode == ELL_OFF)
+	if (READ_ONCE(ell_settings.mode) == ELL_OFF) {
 		task->mono = 0;
-	if (mode < ELL_MATCH)
 		state->nowait = false;
-	if (thread && (mode < ELL_MATCH || !task->mono || READ_ONCE(thread->retired) ||
+	}
+	if (thread && call->selected) {
+		/* Pairs with ell_thread_may_push(). */
+		smp_store_mb(thread->claimed, (unsigned long)thread->count + 1);
+	}
+	if (thread && (!task->mono || READ_ONCE(thread->retired) ||
 		       thread->exec_id != current->self_exec_id))
 		unbind(state);
 	if (!call->selected || !task->mono)
 		return false;
 
-	if (mode == ELL_PROFILE)
-		mark(task, ++task->profiled);
-	else
-		held = hold(state, call);
-	if (held && !READ_ONCE(ell_settings.shadow))
+	taken = take_over(state, call);
+	if (taken && !READ_ONCE(ell_settings.shadow))
 		return true;
-	add_marks(state, held);
-	return false;
+	return !take_stock_path(state, call, taken);
 }
 
 void ell_hook_free(struct ell_task *state)
 {
+	struct ell_payer payer = ell_payer_of_current(false);
 	struct ell_hooked *task = hooked_of(state);
 
+	ell_backlog_bequeath(&task->account, &payer);
 	count_loss(state);
 	if (task->thread)
 		unbind(state);

@@ -2,17 +2,22 @@
 
 #include <linux/audit.h>
 #include <linux/cred.h>
+#include <linux/ctype.h>
 #include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/fs_struct.h>
 #include <linux/sched/signal.h>
 #include <linux/tty.h>
+#include <linux/uaccess.h>
 
 #include "../core/hold.h"
 #include "identity.h"
+#include "task.h"
 
 /* Renames are noticed this many levels up, within the executable's filesystem. */
 #define PATH_DEPTH	16
+/* The most that an identity's text has besides its executable and its label. */
+#define OTHER_FIELDS	320
 
 static u64 path_digest(const struct file *exe)
 {
@@ -93,51 +98,145 @@ static void put_facts(struct ell_facts *facts)
 	tty_kref_put(facts->tty);
 }
 
-static bool render(struct ell_identity *identity, const struct ell_call *call)
+/* It must not fault, so a page that is not there is left to audit. So is a rewritten title. */
+static int read_command_line(char *line)
 {
-	identity->tid = task_pid_nr(current);
-	identity->personality = current->personality;
+	unsigned long start = READ_ONCE(current->mm->arg_start);
+	int len = min_t(unsigned long, READ_ONCE(current->mm->arg_end) - start, ELL_LINE_SIZE);
 
-	if (!ell_key_add(identity, call->key))
-		return false;
-
-	identity->title[0] = '\0';
-	if (call->titled &&
-	    ell_attach_render_title(identity->title, sizeof(identity->title)) < 0)
-		return false;
-	return ell_attach_render_task(identity->task, sizeof(identity->task)) >= 0;
+	if (copy_from_user_nofault(line, (void __user *)start, len) ||
+	    (len && len < ELL_LINE_SIZE && line[len - 1]))
+		return -EAGAIN;
+	while (len && !isprint(line[len - 1]))
+		len--;
+	return len;
 }
 
-struct ell_identity *ell_identity_renew(struct ell_identity_cache *cache,
-					const struct ell_call *call)
+/* After an error, audit has its own by the task's next event. */
+static int capture_title(char *title)
 {
-	struct ell_identity *identity;
-	struct ell_facts facts;
+	const char *kept;
+	int len = ell_attach_title(&kept);
+
+	if (len > ELL_LINE_SIZE)
+		return -E2BIG;
+	if (len) {
+		memcpy(title, kept, len);
+		return len;
+	}
+	len = read_command_line(title);
+	return len <= 0 ? len : ell_attach_set_title(title, len) ?: len;
+}
+
+static bool capture(struct ell_captured_identity *to, const struct ell_facts *facts,
+		    const struct ell_call *call)
+{
+	const struct cred *cred = facts->cred;
+	int label_len = ell_attach_label(to->label, sizeof(to->label));
+
+	to->ppid = facts->ppid;
+	to->pid = task_tgid_nr(current);
+	to->tid = task_pid_nr(current);
+	to->auid = facts->auid;
+	to->session = facts->session;
+	to->personality = facts->personality;
+	to->uid = __kuid_val(cred->uid);
+	to->gid = __kgid_val(cred->gid);
+	to->euid = __kuid_val(cred->euid);
+	to->suid = __kuid_val(cred->suid);
+	to->fsuid = __kuid_val(cred->fsuid);
+	to->egid = __kgid_val(cred->egid);
+	to->sgid = __kgid_val(cred->sgid);
+	to->fsgid = __kgid_val(cred->fsgid);
+	strscpy(to->comm, (const char *)facts->comm, sizeof(to->comm));
+	strscpy(to->tty, facts->tty ? tty_name(facts->tty) : "(none)", sizeof(to->tty));
+
+	to->keyed = call->key;
+	if (call->key && strscpy(to->key, call->key, sizeof(to->key)) < 0)
+		return false;
+	to->title_len = call->titled ? capture_title(to->title) : -1;
+	return (!call->titled || to->title_len >= 0) && label_len >= 0 &&
+	       ell_task_exe_path(to->exe, sizeof(to->exe)) &&
+	       OTHER_FIELDS + 2 * strlen(to->exe) + label_len < ELL_TASK_SIZE;
+}
+
+bool ell_identity_renew(struct ell_identity_cache *cache, const struct ell_call *call,
+			struct ell_captured_identity *captured)
+{
 	struct file *exe = ell_current_exe();
+	struct ell_facts facts;
 
 	if (!exe)
-		return NULL;
+		return false;
 	gather(&facts, exe, call);
 	facts.cred = get_current_cred();
 	facts.exe = exe;
-	facts.tty = get_current_tty();
+	/* That takes a lock, which most real-time threads can be spared. */
+	facts.tty = facts.tty ? get_current_tty() : NULL;
 
 	/* Other tasks can change the facts, so they must hold on both sides. */
-	identity = kmemdup(&cache->identity, sizeof(*identity), GFP_KERNEL);
-	if (!identity || !render(identity, call) || !still_true(&facts, call)) {
-		kfree(identity);
+	if (!capture(captured, &facts, call) || !still_true(&facts, call)) {
 		put_facts(&facts);
-		return NULL;
+		return false;
 	}
-
 	put_facts(&cache->facts);
 	cache->facts = facts;
-	cache->identity = *identity;
-	return identity;
+	return ell_key_add(&cache->identity, call->key);
 }
 
 void ell_identity_release(struct ell_identity_cache *cache)
 {
 	put_facts(&cache->facts);
 	memset(&cache->facts, 0, sizeof(cache->facts));
+}
+
+void ell_identity_render_title(struct ell_text *text, const char *title, size_t len)
+{
+	ell_text_add(text, "proctitle=");
+	if (len)
+		ell_text_untrusted_bytes(text, title, len);
+	else
+		ell_text_untrusted(text, "(null)");
+}
+
+/* This is audit_log_task_info() to the letter. */
+void ell_identity_render(struct ell_identity *identity, const struct ell_captured_identity *from)
+{
+	struct ell_text title = ell_text_begin(identity->title, sizeof(identity->title));
+	struct ell_text text = ell_text_begin(identity->task, sizeof(identity->task));
+
+	identity->tid = from->tid;
+	identity->personality = from->personality;
+	ell_key_add(identity, from->keyed ? from->key : NULL);
+	if (from->title_len >= 0)
+		ell_identity_render_title(&title, from->title, from->title_len);
+
+	ell_text_format(&text, " ppid=%u pid=%u auid=%u uid=%u gid=%u euid=%u suid=%u fsuid=%u",
+			from->ppid, from->pid, from->auid, from->uid, from->gid, from->euid,
+			from->suid, from->fsuid);
+	ell_text_format(&text, " egid=%u sgid=%u fsgid=%u tty=%s ses=%u comm=", from->egid,
+			from->sgid, from->fsgid, from->tty, from->session);
+	ell_text_untrusted(&text, from->comm);
+	ell_text_add(&text, " exe=");
+	ell_text_untrusted(&text, from->exe);
+	ell_text_add(&text, from->label);
+}
+
+bool ell_identity_is_as_audits(void)
+{
+	struct {
+		struct ell_identity_cache cache;
+		struct ell_captured_identity captured;
+		char audits[ELL_TASK_SIZE];
+	} *it = kzalloc(sizeof(*it), GFP_KERNEL);
+	bool same = it && ell_identity_renew(&it->cache, &(struct ell_call){}, &it->captured);
+
+	if (same) {
+		ell_identity_render(&it->cache.identity, &it->captured);
+		ell_identity_release(&it->cache);
+		same = ell_attach_render_task(it->audits, sizeof(it->audits)) > 0 &&
+		       !strcmp(it->audits, it->cache.identity.task);
+	}
+	kfree(it);
+	return same;
 }

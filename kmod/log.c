@@ -9,15 +9,21 @@
 #include "settings.h"
 
 static_assert(ELL_SYSCALL == AUDIT_SYSCALL);
+static_assert(ELL_PATH == AUDIT_PATH);
 static_assert(ELL_CONFIG_CHANGE == AUDIT_CONFIG_CHANGE);
 static_assert(ELL_SOCKADDR == AUDIT_SOCKADDR);
+static_assert(ELL_CWD == AUDIT_CWD);
 static_assert(ELL_KERNEL_OTHER == AUDIT_KERNEL_OTHER);
+static_assert(ELL_FD_PAIR == AUDIT_FD_PAIR);
 static_assert(ELL_EOE == AUDIT_EOE);
+static_assert(ELL_MMAP == AUDIT_MMAP);
 static_assert(ELL_PROCTITLE == AUDIT_PROCTITLE);
 
 #define NUDGE_EVERY	(HZ / 2)
 
+u32 ell_log_records;
 static u32 last_serial;
+static bool overloaded;
 
 static int write_record(struct ell_log *log, u64 wall, u32 *serial,
 			enum ell_record_type type, const char *text)
@@ -27,6 +33,7 @@ static int write_record(struct ell_log *log, u64 wall, u32 *serial,
 	lockdep_assert_held(&ell_mutex);
 	err = ell_attach_log(wall, serial, type, text);
 	last_serial = *serial;
+	ell_log_records++;
 	return err;
 }
 
@@ -54,14 +61,24 @@ void ell_log_nudge(void)
 	write_record(&ell_log, ell_log.now, &last_serial, ELL_EOE, "");
 }
 
+void ell_log_note_overload(void)
+{
+	if (overloaded || ell_settings.packing == ELL_PACK_ALL)
+		return;
+	overloaded = true;
+	ell_log_state();
+}
+
 u32 ell_log_state(void)
 {
+	bool quiet = ell_settings.packing == ELL_PACK_OVERLOAD && !overloaded;
 	struct ell_audit_stats stats;
 
 	ell_attach_stats(&stats);
 	return ell_record_state(&ell_log, &(struct ell_state){
 		.boot = stats.boot,
 		.mode = ell_settings.mode,
+		.packing = quiet ? ELL_PACK_OFF : ell_settings.packing,
 		.shadow = ell_settings.shadow,
 		.max_age_ms = ell_settings.max_age_ms,
 		.audit_lost = stats.lost,

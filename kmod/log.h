@@ -6,6 +6,8 @@
 #include "../core/record.h"
 
 extern struct ell_log ell_log;
+/* How many it has written. It wraps. */
+extern u32 ell_log_records;
 
 /* Take ell_mutex this way, so that the log knows what time it is. */
 void ell_log_lock(void);
@@ -14,6 +16,8 @@ void ell_log_unlock(void);
 /* kauditd offers auditd what it once refused only when a new record comes. Send it one. */
 void ell_log_nudge(void);
 
+/* Until this, a log that is packed only under overload is one of version 1. */
+void ell_log_note_overload(void);
 /* Log the boot and the settings. Return the record's serial, or 0 if lost. */
 u32 ell_log_state(void);
 

@@ -9,12 +9,15 @@
 #include "drain.h"
 #include "hook.h"
 #include "log.h"
+#include "losses.h"
+#include "pool.h"
 #include "settings.h"
 #include "thread.h"
 #include "worker.h"
 
 struct ell_settings ell_settings __read_mostly = {
 	.mode = ELL_OFF,
+	.packing = ELL_PACK_OVERLOAD,
 	.max_age_ms = ELL_DEFAULT_AGE_MS,
 };
 DEFINE_RT_MUTEX(ell_mutex);
@@ -73,10 +76,10 @@ static int __init attach(void)
 	if (serial)
 		ell_log_change(!err, "op=ellipsis-start");
 	ell_log_unlock();
-	if (err)
-		ell_worker_stop();
-	else
-		register_reboot_notifier(&reboot_notifier);
+	if (!err)
+		return register_reboot_notifier(&reboot_notifier);
+	ell_worker_stop();
+	ell_pool_exit();
 	return err;
 }
 
@@ -85,6 +88,7 @@ static int __init ell_init(void)
 	int err;
 
 	ell_hook_init();
+	ell_thread_init();
 	err = ell_attach_open();
 	if (!err) {
 		err = attach();
@@ -97,11 +101,11 @@ static int __init ell_init(void)
 
 static void __exit ell_exit(void)
 {
-	struct ell_thread *thread;
-
 	if (stays_out)
 		return;
 	unregister_reboot_notifier(&reboot_notifier);
+	/* So that no task is still waiting for the backlog. */
+	WRITE_ONCE(ell_settings.mode, ELL_OFF);
 	ell_attach_stop();
 	ell_worker_stop();
 
@@ -109,10 +113,10 @@ static void __exit ell_exit(void)
 	ell_log_lock();
 	ell_barrier_stop();
 	ell_registry_unload(NULL);
-	ell_thread_adopt_all();
-	list_for_each_entry(thread, &ell_threads, link)
-		ell_thread_release(thread);
+	ell_thread_release_all();
 	ell_drain_rings(true);
+	ell_thread_exit();
+	ell_losses_tell();
 	ell_log_change(true, "op=ellipsis-stop");
 	ell_log_unlock();
 	ell_attach_close();

@@ -1,18 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include <linux/cred.h>
-#include <linux/dcache.h>
-#include <linux/file.h>
-#include <linux/fs.h>
 #include <linux/hashtable.h>
 #include <linux/sched.h>
 
-#include "compat.h"
 #include "log.h"
 #include "registry.h"
 #include "settings.h"
+#include "task.h"
 
 LIST_HEAD(ell_registry);
+u32 ell_registry_version;
 static DEFINE_HASHTABLE(by_comm, 8);
 static u32 last_id;
 
@@ -25,15 +23,9 @@ static u64 comm_key(const char *comm)
 
 static bool current_runs(const char *path)
 {
-	struct file *exe = ell_current_exe();
-	char buffer[ELL_EXE_SIZE];
-	const char *found;
+	char found[ELL_EXE_SIZE];
 
-	if (!exe)
-		return false;
-	found = d_path(&exe->f_path, buffer, sizeof(buffer));
-	fput(exe);
-	return !IS_ERR(found) && !strcmp(found, path);
+	return ell_task_exe_path(found, sizeof(found)) && !strcmp(found, path);
 }
 
 struct ell_loaded *ell_registry_get(u32 arch)
@@ -186,6 +178,7 @@ static void install(struct ell_loaded *new)
 	hash_add_rcu(by_comm, &new->by_comm, comm_key(new->tpl->comm));
 	if (old)
 		retire(old);
+	ell_registry_touch();
 	log_change("ellipsis-load", new->tpl);
 	ell_record_template(&ell_log, new->tpl);
 }
@@ -229,6 +222,32 @@ u32 ell_registry_count(void)
 	list_for_each_entry(loaded, &ell_registry, link)
 		count += !loaded->retired;
 	return count;
+}
+
+u32 ell_registry_count_unused(void)
+{
+	struct ell_loaded *loaded;
+	u32 count = 0;
+
+	list_for_each_entry(loaded, &ell_registry, link)
+		count += !loaded->retired && refcount_read(&loaded->users) == 1;
+	return count;
+}
+
+bool ell_registry_has_thread(const char *comm)
+{
+	struct ell_loaded *loaded;
+
+	list_for_each_entry(loaded, &ell_registry, link)
+		if (!loaded->retired && !strcmp(loaded->tpl->comm, comm))
+			return true;
+	return false;
+}
+
+void ell_registry_touch(void)
+{
+	/* Pairs with the hook, which reads it before it looks for a template. */
+	smp_store_release(&ell_registry_version, ell_registry_version + 1);
 }
 
 void ell_registry_reap(void)

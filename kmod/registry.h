@@ -21,6 +21,8 @@ struct ell_loaded {
 
 /* In order of id. It includes retired templates that still have users. */
 extern struct list_head ell_registry;
+/* It changes whenever a thread that has found no template might find one now. */
+extern u32 ell_registry_version;
 
 /* From the hooks: the current thread's template, or NULL. */
 struct ell_loaded *ell_registry_get(u32 arch);
@@ -31,6 +33,10 @@ int ell_registry_load(const u8 *tables, size_t size);
 /* NULL unloads every template. */
 int ell_registry_unload(const char *name);
 u32 ell_registry_count(void);
+u32 ell_registry_count_unused(void);
+/* Whether a template is for a thread of this name. */
+bool ell_registry_has_thread(const char *comm);
+void ell_registry_touch(void);
 /* Free the retired templates that have no users left. */
 void ell_registry_reap(void);
 

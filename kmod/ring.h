@@ -10,20 +10,36 @@
 #include <linux/cache.h>
 #include <linux/vmalloc.h>
 
-#include "../core/event.h"
+#include "../core/auxiliary.h"
+#include "identity.h"
 
+/* After its event comes a struct ell_captured_identity, a struct ell_auxiliary, or both. */
 struct ell_entry {
 	u32 size;
-	bool boundary;			/* event has only seq and mono */
-	struct ell_identity *identity;	/* a new one, for the consumer to free */
+	bool boundary;		/* event has only seq and mono */
+	bool renewed;		/* it has the first */
+	bool captured;		/* the worker is to log it in full, whatever the template says */
+	bool has_auxiliary;
 	struct ell_event event;
 };
 
+#define ELL_MAX_ENTRY_SIZE \
+	(sizeof(struct ell_entry) + sizeof(struct ell_captured_identity) + sizeof(struct ell_auxiliary))
 #define ELL_BOUNDARY_SIZE	offsetofend(struct ell_entry, event.mono)
 
 static inline u32 ell_entry_size(size_t address_len)
 {
 	return offsetof(struct ell_entry, event) + ell_event_size(address_len);
+}
+
+static inline void *ell_entry_identity(const struct ell_entry *entry)
+{
+	return (u8 *)entry + ell_entry_size(entry->event.address_len);
+}
+
+static inline void *ell_entry_auxiliary(const struct ell_entry *entry)
+{
+	return ell_entry_identity(entry) + entry->renewed * sizeof(struct ell_captured_identity);
 }
 
 struct ell_ring {
@@ -37,13 +53,19 @@ struct ell_ring {
 static inline int ell_ring_init(struct ell_ring *ring, u32 size)
 {
 	ring->size = size;
-	ring->data = vmalloc(size + sizeof(struct ell_entry));
+	ring->data = vmalloc(size + ELL_MAX_ENTRY_SIZE);
 	return ring->data ? 0 : -ENOMEM;
 }
 
 static inline struct ell_entry *ell_ring_at(const struct ell_ring *ring, u32 at)
 {
 	return (struct ell_entry *)(ring->data + (at & (ring->size - 1)));
+}
+
+/* For either side. */
+static inline u32 ell_ring_used(const struct ell_ring *ring)
+{
+	return READ_ONCE(ring->head) - READ_ONCE(ring->tail);
 }
 
 /*
@@ -61,7 +83,9 @@ static inline struct ell_entry *ell_ring_reserve(struct ell_ring *ring, u32 size
 		return NULL;
 	entry->size = size;
 	entry->boundary = false;
-	entry->identity = NULL;
+	entry->renewed = false;
+	entry->captured = false;
+	entry->has_auxiliary = false;
 	return entry;
 }
 

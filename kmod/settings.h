@@ -9,6 +9,7 @@
 /* Written under ell_mutex. The hooks read them with READ_ONCE(). */
 struct ell_settings {
 	enum ell_mode mode;
+	enum ell_packing packing;
 	bool shadow;
 	u32 max_age_ms;
 };

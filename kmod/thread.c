@@ -1,27 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include <linux/mm.h>
-#include <linux/moduleparam.h>
 #include <linux/pid.h>
 #include <linux/sched.h>
-#include <linux/sizes.h>
 #include <linux/timekeeping.h>
 
 #include "log.h"
+#include "pool.h"
 #include "settings.h"
 #include "thread.h"
-
-static unsigned int ring_kb = 128;
-module_param(ring_kb, uint, 0444);
-MODULE_PARM_DESC(ring_kb, "KiB of each bound thread's ring, 4 to 16384");
 
 LIST_HEAD(ell_threads);
 atomic64_t ell_unbound_events;
 u64 ell_departed_lost;
+struct ell_classes ell_usual_classes[ELL_ABIS] __ro_after_init;
 
 static LLIST_HEAD(newcomers);
-static atomic_t population;
 static atomic_t last_id;
+/* Under ell_mutex. The first have no reducer yet, and the second none any more. */
+static LIST_HEAD(orphans);
+static LIST_HEAD(dormant);
+
+void __init ell_thread_init(void)
+{
+	for (int abi = 0; abi < ELL_ABIS; abi++)
+		ell_classes_init(&ell_usual_classes[abi], abi);
+}
 
 /* Each binding logs records, so ids never overtake audit's serials. */
 void ell_thread_seed(u32 serial)
@@ -29,48 +33,30 @@ void ell_thread_seed(u32 serial)
 	atomic_set(&last_id, serial);
 }
 
-static void free_thread(struct ell_thread *thread)
+struct ell_thread *ell_thread_bind(struct ell_loaded *loaded, u32 registry_version,
+				   const struct ell_call *call)
 {
-	if (thread) {
-		ell_reducer_destroy(thread->reducer);
-		vfree(thread->ring.data);
-		kfree(thread);
+	struct ell_thread *thread = ell_pool_take(loaded);
+
+	if (!thread)
+		return ERR_PTR(-ENOSPC);
+	if (!ell_identity_renew(&thread->identity, call, &thread->renewed)) {
+		ell_pool_put_back(thread);
+		return ERR_PTR(-EAGAIN);
 	}
-	atomic_dec(&population);
-}
 
-struct ell_thread *ell_thread_bind(struct ell_loaded *loaded,
-				   const struct ell_call *call,
-				   struct ell_identity **identity)
-{
-	u32 ring_size = roundup_pow_of_two(clamp_val(ring_kb, 4, SZ_16K)) * SZ_1K;
-	struct ell_thread *thread;
-
-	if (!atomic_add_unless(&population, 1, ELL_MAX_THREADS))
-		return NULL;
-	thread = kzalloc(sizeof(*thread), GFP_KERNEL);
-	if (!thread || ell_ring_init(&thread->ring, ring_size))
-		goto fail;
-	thread->reducer = ell_reducer_create(loaded->tpl, 0, &ell_log);
-	if (!thread->reducer)
-		goto fail;
-	*identity = ell_identity_renew(&thread->identity, call);
-	if (!*identity)
-		goto fail;
-
-	thread->loaded = loaded;
+	thread->abi = ell_abi_find(call->arch);
+	thread->classes = loaded ? &loaded->tpl->classes : &ell_usual_classes[thread->abi];
 	thread->id = atomic_inc_return(&last_id);
 	thread->pid = task_tgid_nr(current);
 	thread->tid = task_pid_nr(current);
 	thread->exec_id = current->self_exec_id;
-	thread->reducer->who.bind = thread->id;
-	thread->unbound_at = thread->reducer->next;
+	memcpy(thread->comm, thread->renewed.comm, sizeof(thread->comm));
+	thread->claimed = 1;
+	thread->payer = ell_payer_of_current(loaded);
+	thread->registry_version = registry_version;
 	llist_add(&thread->newcomer, &newcomers);
 	return thread;
-
-fail:
-	free_thread(thread);
-	return NULL;
 }
 
 void ell_thread_release(struct ell_thread *thread)
@@ -80,68 +66,60 @@ void ell_thread_release(struct ell_thread *thread)
 	smp_store_release(&thread->released, true);
 }
 
-void ell_thread_adopt_all(void)
+static bool adopt(struct ell_thread *thread)
 {
-	struct ell_thread *thread, *before;
+	struct ell_thread *before;
+
+	if (thread->loaded)
+		thread->reducer = ell_reducer_create(thread->loaded->tpl, thread->id, &ell_log);
+	else
+		thread->reducer = ell_reducer_create_bare(thread->abi, thread->classes, thread->id,
+							  &ell_log);
+	if (!thread->reducer)
+		return false;
+	if (ell_settings.mode >= ELL_MATCH)
+		thread->reducer->mode = ell_settings.mode;
+	thread->unbound_at = thread->reducer->next;
+	thread->active_at = ktime_get_ns();
+
+	list_for_each_entry_reverse(before, &ell_threads, link)
+		if (before->id < thread->id)
+			break;
+	list_move(&thread->link, &before->link);
+	return true;
+}
+
+bool ell_thread_adopt_all(void)
+{
+	struct ell_thread *thread, *next;
 
 	lockdep_assert_held(&ell_mutex);
 
-	llist_for_each_entry(thread, llist_del_all(&newcomers), newcomer) {
-		list_for_each_entry_reverse(before, &ell_threads, link)
-			if (before->id < thread->id)
-				break;
-		list_add(&thread->link, &before->link);
-	}
-}
-
-static void feed(struct ell_thread *thread, const struct ell_entry *entry)
-{
-	struct ell_reducer *reducer = thread->reducer;
-
-	if (entry->boundary) {
-		ell_reducer_reach(reducer, entry->event.seq);
-		ell_reducer_boundary(reducer, entry->event.mono);
-	} else if (entry->identity) {
-		ell_reducer_identify(reducer, &entry->event, entry->identity);
-		kfree(entry->identity);
-	} else {
-		ell_reducer_event(reducer, &entry->event, thread->drained_at);
-	}
+	llist_for_each_entry(thread, llist_del_all(&newcomers), newcomer)
+		list_add(&thread->link, &orphans);
+	list_for_each_entry_safe(thread, next, &orphans, link)
+		if (!adopt(thread))
+			return false;
+	return true;
 }
 
 u64 ell_thread_count(struct ell_thread *thread)
 {
 	/* Pairs with the hook. */
-	thread->count_seen += smp_load_acquire(&thread->issued) - (unsigned long)thread->count_seen;
+	unsigned long more = smp_load_acquire(&thread->issued) - (unsigned long)thread->count_seen;
+
+	if (more)
+		thread->active_at = ktime_get_ns();
+	thread->count_seen += more;
 	return thread->count_seen;
 }
 
-bool ell_thread_drain(struct ell_thread *thread, bool force)
+bool ell_thread_may_push(struct ell_thread *thread)
 {
-	struct ell_ring *ring = &thread->ring;
-	u64 now = ktime_get_ns();
-	u64 count = ell_thread_count(thread);
-	unsigned long stock_lost = READ_ONCE(thread->stock_lost);
-	u32 end = ell_ring_end(ring);
-	bool urgent = end - ring->tail > ring->size / 2;
-
-	lockdep_assert_held(&ell_mutex);
-
-	thread->reducer->tally.lost += stock_lost - thread->stock_lost_seen;
-	thread->stock_lost_seen = stock_lost;
-
-	while (force || ell_attach_has_room(urgent)) {
-		struct ell_entry *entry = ell_ring_at(ring, ring->tail);
-
-		if (ring->tail == end) {
-			ell_reducer_reach(thread->reducer, count);
-			thread->drained_at = now;
-			return true;
-		}
-		feed(thread, entry);
-		ell_ring_consume(ring, entry->size);
-	}
-	return false;
+	/* Pairs with the hook's claim: it sees the retirement, or we see the claim. */
+	smp_mb();
+	/* Pairs with the hook's issue, after its entry. */
+	return READ_ONCE(thread->claimed) != smp_load_acquire(&thread->issued);
 }
 
 /* An event can race with retirement, and then the thread is unbound again. */
@@ -153,16 +131,65 @@ void ell_thread_unbind(struct ell_thread *thread)
 	ell_reducer_unbind(thread->reducer);
 }
 
-void ell_thread_destroy(struct ell_thread *thread)
+/* Return true if it is freed. */
+static bool free_if_released(struct ell_thread *thread)
 {
-	ell_departed_lost += thread->reducer->tally.lost;
+	/* Pairs with ell_thread_release(). */
+	if (!smp_load_acquire(&thread->released))
+		return false;
+	ell_departed_lost += thread->stock_lost - thread->stock_lost_seen;
 	list_del(&thread->link);
-	ell_registry_put(thread->loaded);
-	free_thread(thread);
+	if (thread->loaded)
+		ell_registry_put(thread->loaded);
+	kfree(thread);
+	return true;
+}
+
+void ell_thread_end(struct ell_thread *thread)
+{
+	ell_departed_lost += thread->reducer ? thread->reducer->tally.lost : thread->count;
+	for (int i = 0; i < ARRAY_SIZE(thread->accounts); i++)
+		ell_backlog_bequeath(&thread->accounts[i], &thread->payer);
+	ell_reducer_destroy(thread->reducer);
+	ell_pool_end_ring(thread);
+	if (!free_if_released(thread))
+		list_move(&thread->link, &dormant);
+}
+
+void ell_thread_reap(void)
+{
+	struct ell_thread *thread, *next;
+
+	list_for_each_entry_safe(thread, next, &dormant, link)
+		free_if_released(thread);
+}
+
+void ell_thread_release_all(void)
+{
+	struct list_head *const lists[] = { &orphans, &ell_threads, &dormant };
+	struct ell_thread *thread;
+
+	ell_thread_adopt_all();
+	for (int i = 0; i < ARRAY_SIZE(lists); i++)
+		list_for_each_entry(thread, lists[i], link)
+			ell_thread_release(thread);
+}
+
+void ell_thread_exit(void)
+{
+	struct ell_thread *thread, *next;
+
+	list_for_each_entry_safe(thread, next, &orphans, link) {
+		ell_attach_count_loss();
+		ell_thread_end(thread);
+	}
+	ell_thread_reap();
+	ell_registry_reap();
+	ell_pool_exit();
 }
 
 size_t ell_thread_bytes(const struct ell_thread *thread)
 {
-	return sizeof(*thread) + PAGE_ALIGN(thread->ring.size + sizeof(struct ell_entry)) +
-	       ell_reducer_bytes(thread->loaded->tpl);
+	return sizeof(*thread) + PAGE_ALIGN(thread->ring.size + ELL_MAX_ENTRY_SIZE) +
+	       ell_reducer_bytes(thread->reducer);
 }

@@ -8,6 +8,7 @@
 #include <linux/kthread.h>
 #include <linux/moduleparam.h>
 
+#include "admission.h"
 #include "barrier.h"
 #include "compat.h"
 #include "drain.h"
@@ -34,14 +35,20 @@ static bool woken;
 static ktime_t work(void)
 {
 	u64 tick = ell_tick_ns(ell_settings.max_age_ms);
+	enum ell_progress progress;
 
 	if (ell_barrier_check())
 		tick = min_t(u64, tick, BARRIER_TICK);
-	if (!ell_drain_rings(false)) {
+	progress = ell_drain_rings(false);
+	ell_drain_chores();
+	if (progress == ELL_UNFINISHED)
+		return 0;
+	if (progress == ELL_BLOCKED) {
 		ell_log_nudge();
 		return min_t(u64, tick, BACKLOG_TICK);
 	}
-	ell_drain_repeat_if_due();
+	if (ell_admission_has_waiters())
+		ell_log_nudge();
 	return list_empty(&ell_threads) ? NSEC_PER_SEC : tick;
 }
 
@@ -57,9 +64,10 @@ static int worker_main(void *unused)
 		ell_log_unlock();
 
 		set_current_state(TASK_IDLE);
-		if (!READ_ONCE(woken) && !kthread_should_stop())
+		if (pause && !READ_ONCE(woken) && !kthread_should_stop())
 			schedule_hrtimeout(&pause, HRTIMER_MODE_REL);
 		__set_current_state(TASK_RUNNING);
+		cond_resched();
 	}
 	return 0;
 }

@@ -72,7 +72,8 @@ class _Written:
     def ending(self, log: Log, has_our_records: bool) -> bytes:
         """A record of the losses that nothing else in the output shows."""
         accounting, node = log.accounting, log.strings[log.boots.all[self.boot].node]
-        lost = accounting.lost_in(self.boot) - accounting.lost_by_number_in(self.boot)
+        refused = accounting.refused_in(self.boot) * has_our_records
+        lost = accounting.lost_in(self.boot) - max(accounting.lost_by_number_in(self.boot), refused)
         lost -= accounting.declared[self.boot] * has_our_records
         return gap_record(node, self.time, self.serial + 1, lost) if lost else b""
 

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -89,11 +89,23 @@ class Account:
         return [(first, end, not began and first <= self.early + 1) for first, end in holes]
 
 
+class Loser(NamedTuple):
+    """A name that the kernel has counted refused events against. All is None for the overflow."""
+
+    boot: int
+    uid: int | None
+    comm: str | None
+    exe: str | None
+
+
 class Accounting:
     def __init__(self, boots: Boots, source: Source) -> None:
         self.accounts: dict[tuple[int, int], Account] = {}
         self.declared: Counter[int] = Counter()
         """For each boot: losses that a tool found in the log from which it wrote this one."""
+        self.refused: Counter[Loser] = Counter()
+        self.refused_pids: dict[Loser, int] = {}
+        """The latest of each."""
         self.audit_lost: Counter[int] = Counter()
         """For each boot: the kernel's own count of the records that it dropped."""
         self.damaged: list[int] = []
@@ -150,6 +162,19 @@ class Accounting:
                 self._drops[boot].append(line)
         elif record.kind == "gap":
             self.declared[boot] += record.count("lost")
+        elif record.kind == "loss":
+            self._add_loss(record, boot)
+            self._drops[boot].append(line)
+
+    def _add_loss(self, record: EllipsisRecord, boot: int) -> None:
+        loser, lost = Loser(boot, None, None, None), record.count("lost")
+        if pid := record.number("pid", 0):
+            loser = Loser(boot, record.number("uid"), record.text("comm"), record.text("exe"))
+            self.refused_pids[loser] = pid
+        self.refused[loser] += lost
+
+    def refused_in(self, boot: int) -> int:
+        return sum(lost for loser, lost in self.refused.items() if loser.boot == boot)
 
     def _gaps(
         self, boot: int, numbers: Numbering, holes: list[tuple[int, int, bool]]
@@ -195,10 +220,11 @@ class Accounting:
         """The events that are certainly missing, and not by rotation, once the boot is read.
 
         A record that vanishes after it is written leaves a gap in the serials, and one in the
-        numbers too if it had any. So the greater of the two counts, never their sum.
+        numbers too if it had any. An event that is refused takes no serial, but it too may have
+        had a number. So the greater of the two counts, never their sum.
         """
-        found = max(self.lost_by_number_in(boot), missing(self.serial_gaps(boot)))
-        return found + self.declared[boot]
+        otherwise = missing(self.serial_gaps(boot)) + self.refused_in(boot)
+        return max(self.lost_by_number_in(boot), otherwise) + self.declared[boot]
 
     def _by_boot(self, count: Callable[[int], int]) -> Counter[int]:
         return +Counter({boot: count(boot) for boot in range(len(self._boots.all))})

@@ -3,7 +3,7 @@
  * Real-time threads, named loop0 and up, that write to /dev/null and time it.
  *
  * Call i of an iteration writes i + 1 bytes, so that each is a step of its own.
- * With DEVIATE, the last one writes none.
+ * With KIND 1 the last one writes none, and with 2 each opens and closes it instead.
  */
 
 #include <ctype.h>
@@ -24,9 +24,12 @@
 /* Long enough for held events to be written, and for the backlog to empty. */
 #define SETTLE		(700 * NS_PER_MS)
 
-static long threads, calls, iterations, deviate;
+enum { USUAL, DEVIATING, OPENING };
+
+static long threads, calls, iterations, kind;
 static int64_t period, began, *samples;
-static _Atomic long missed;
+static _Atomic long missed, first;
+static const char buffer[MAX_CALLS];
 static int sink;
 
 /* Of every process and kernel thread. */
@@ -53,14 +56,25 @@ static int64_t cpu_time(void)
 
 static int64_t iterate(int64_t due)
 {
-	static const char buffer[MAX_CALLS];
 	int64_t start;
 
 	sleep_until(due);
 	start = now();
 	for (long i = 1; i <= calls; i++)
-		syscall(SYS_write, sink, buffer, deviate && i == calls ? 0 : i);
+		if (kind == OPENING)
+			syscall(SYS_close, syscall(SYS_openat, AT_FDCWD, "/dev/null", O_WRONLY));
+		else
+			syscall(SYS_write, sink, buffer, kind == DEVIATING && i == calls ? 0 : i);
 	return now() - start;
+}
+
+/* It is the one that binds the thread. */
+static void time_first_event(void)
+{
+	int64_t start = now();
+
+	syscall(SYS_write, sink, buffer, 1);
+	first += (long)(now() - start);
 }
 
 static void *run(void *argument)
@@ -72,6 +86,7 @@ static void *run(void *argument)
 
 	snprintf(name, sizeof(name), "loop%ld", index);
 	run_as(name, 12);
+	time_first_event();
 	for (long i = 0; i < WARM_UP; i++)
 		iterate(due + i * period);
 
@@ -97,12 +112,12 @@ int main(int argc, char **argv)
 	long count;
 
 	if (argc != 6)
-		errx(2, "usage: loop THREADS CALLS ITERATIONS PERIOD_US DEVIATE");
+		errx(2, "usage: loop THREADS CALLS ITERATIONS PERIOD_US KIND");
 	threads = number_from(argv[1], 1, MAX_THREADS);
 	calls = number_from(argv[2], 1, MAX_CALLS);
 	iterations = number_from(argv[3], 1, 1000000);
 	period = number_from(argv[4], 1, 1000000) * 1000;
-	deviate = number_from(argv[5], 0, 1);
+	kind = number_from(argv[5], USUAL, OPENING);
 	count = threads * iterations;
 	samples = malloc(count * sizeof(*samples));
 	sink = open("/dev/null", O_WRONLY);
@@ -128,8 +143,8 @@ int main(int argc, char **argv)
 	qsort(samples, count, sizeof(*samples), compare);
 	for (long i = 0; i < count; i++)
 		sum += samples[i];
-	printf("median %lld\nmean %lld\nslowest %lld\nsystem %lld\nmissed %ld\n",
+	printf("median %lld\nmean %lld\nslowest %lld\nsystem %lld\nmissed %ld\nfirst %ld\n",
 	       (long long)samples[count / 2], (long long)(sum / count),
-	       (long long)samples[count - 1], (long long)(cpu / count), missed);
+	       (long long)samples[count - 1], (long long)(cpu / count), missed, first / threads);
 	return 0;
 }

@@ -8,9 +8,14 @@
 #define LAST_NUMBER	(1ULL << 60)
 #define END_OF_TIME	(U64_MAX / 2)
 
+size_t ell_pack_model_bytes(void)
+{
+	return ell_pack_v1_bytes();
+}
+
 int ell_pack_init(struct ell_pack *pack)
 {
-	pack->learned = ell_alloc(ell_pack_v1_bytes());
+	pack->learned = ell_alloc(ell_pack_model_bytes());
 	return pack->learned ? 0 : -ENOMEM;
 }
 

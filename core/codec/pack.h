@@ -44,6 +44,7 @@ struct ell_pack {
 	u8 body[ELL_MAX_PACKED];
 };
 
+size_t ell_pack_model_bytes(void);
 int ell_pack_init(struct ell_pack *pack);
 void ell_pack_destroy(struct ell_pack *pack);
 

@@ -80,7 +80,7 @@ static PyObject *log_state(PyObject *object, PyObject *args)
 	if (!PyArg_ParseTuple(args, "iI|p", &mode, &state.max_age_ms, &packs))
 		return NULL;
 	state.mode = mode;
-	state.packs = packs;
+	state.packing = packs ? ELL_PACK_ALL : ELL_PACK_OFF;
 	ell_record_state(&((struct log_object *)object)->log, &state);
 	return done();
 }
@@ -116,10 +116,12 @@ static struct ell_reducer *create(struct reducer_object *self, int abi, u32 bind
 
 	if (abi >= 0) {
 		ell_classes_init(&self->classes, abi);
-		return ell_reducer_create_bare(abi, &self->classes, bind, &self->log->log);
+		r = ell_reducer_create_bare(abi, &self->classes, bind, &self->log->log);
+	} else {
+		r = ell_reducer_create(((struct table_object *)self->table)->tpl, bind,
+				       &self->log->log);
 	}
-	r = ell_reducer_create(((struct table_object *)self->table)->tpl, bind, &self->log->log);
-	if (r && packs && ell_reducer_start_packing(r)) {
+	if (r && (packs || abi >= 0) && ell_reducer_pack_repeats(r, true)) {
 		ell_reducer_destroy(r);
 		return NULL;
 	}
@@ -238,7 +240,7 @@ static bool hook(struct reducer_object *self, const struct call *call, struct el
 	bool plain = call->flags & ELL_HELD &&
 		     !!(call->flags & ELL_FAILED) == ell_is_error(call->value[ELL_EXIT]);
 
-	if (ELL_CAN_HOLD(true, key, plain, self->reducer->classes, call->nr)) {
+	if (ELL_CAN_HOLD(key, plain, self->reducer->classes, call->nr)) {
 		event->flags |= ELL_HELD;
 		event->key = key;
 	}

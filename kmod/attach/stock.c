@@ -18,6 +18,8 @@
 #include "stock/events.h"
 #include "stock/fault.h"
 #include "stock/learn.h"
+#include "stock/names.h"
+#include "stock/parking.h"
 #include "stock/proof.h"
 #include "stock/queue.h"
 #include "stock/spare.h"
@@ -122,7 +124,7 @@ int ell_attach_open(void)
 		return -EPERM;
 	ell_fault_clear();
 	boot = read_boot_id();
-	err = ell_symbols_resolve() ?: ell_queue_init() ?: ell_proof_run();
+	err = ell_symbols_resolve() ?: ell_queue_init() ?: ell_proof_run() ?: ell_parking_init();
 	atomic_set(&unused_serial, ell_learn_serial());
 	if (!err)
 		return 0;
@@ -136,6 +138,7 @@ int ell_attach_open(void)
 
 void ell_attach_close(void)
 {
+	ell_parking_exit();
 	ell_queue_exit();
 	ell_spare_exit();
 	/* A substitute goes on for a few instructions after it has left its probe. */
@@ -173,9 +176,14 @@ int ell_attach_log(u64 wall, u32 *serial, int type, const char *text)
 	return ell_queue_add(type, head, text, strlen(text), GFP_KERNEL);
 }
 
-bool ell_attach_has_room(bool urgent)
+void ell_attach_backlog(struct ell_backlog *backlog)
 {
-	return ell_queue_has_room(urgent ? ELL_RESERVE_URGENT : ELL_RESERVE_WORKER);
+	ell_queue_look(backlog);
+}
+
+void ell_attach_count_loss(void)
+{
+	ell_queue_count_loss("backlog share exceeded");
 }
 
 void ell_attach_stats(struct ell_audit_stats *stats)
@@ -192,7 +200,35 @@ int ell_attach_render_task(char *text, size_t size)
 	return ell_spare_render(audit_log_task_info, text, size);
 }
 
-int ell_attach_render_title(char *text, size_t size)
+bool ell_attach_collected(struct ell_collected *collected)
 {
-	return ell_context_keep_title() ?: ell_spare_render(ell_context_log_title, text, size);
+	/* A task that ends within a syscall has no result, whatever was left there. */
+	return !(current->flags & PF_EXITING) && ell_names_collect(audit_context(), collected);
+}
+
+static void log_label(struct audit_buffer *buffer)
+{
+	audit_log_task_context(buffer);
+}
+
+int ell_attach_label(char *text, size_t size)
+{
+	return ell_spare_render(log_label, text, size);
+}
+
+int ell_attach_title(const char **title)
+{
+	*title = ell_context_title(audit_context())->value;
+	return ell_context_title(audit_context())->len;
+}
+
+/* Audit will free it. */
+int ell_attach_set_title(const char *title, int len)
+{
+	char *copy = kmemdup(title, len, GFP_NOWAIT | __GFP_NOWARN);
+
+	if (!copy)
+		return -ENOMEM;
+	*ell_context_title(audit_context()) = (struct ell_context_title){ len, copy };
+	return 0;
 }

@@ -39,11 +39,16 @@ ellipsis_status() {
 	auditctl --ellipsis-status | sed -n "s/^$1 //p"
 }
 
+# After an upgrade, the module that is still loaded may be one that cannot pack.
+set_pack() {
+	[ -z "$(ellipsis_status pack)" ] || auditctl --ellipsis-pack "$1"
+}
+
 audit_status() {
 	auditctl -s | sed -n "s/^$1 //p"
 }
 
-# For a command that changes the mode for a while. It sets $mode to the one to go back to.
+# For a command that changes the settings for a while, and ends with restore_settings.
 need_control() {
 	need_root
 	auditctl --ellipsis-status >/dev/null
@@ -51,7 +56,11 @@ need_control() {
 	[ "$(audit_status pid)" != 0 ] || die "auditd is not running"
 	exec 9>/run/ellipsis.lock
 	flock -n 9 || die "a recording or a benchmark is already running"
-	# shellcheck disable=SC2034
-	mode=$(ellipsis_status mode)
+	usual_mode=$(ellipsis_status mode) usual_pack=$(ellipsis_status pack)
 	trap 'exit 130' INT TERM HUP
+}
+
+restore_settings() {
+	auditctl --ellipsis-mode "$usual_mode"
+	set_pack "$usual_pack"
 }

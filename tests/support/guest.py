@@ -89,8 +89,10 @@ class Guest:
         return int(status), output
 
 
-def trial(name, command, mode="exact", templates="loop.tpl", rules="scripted.rules", shadow=False):
-    return session.Trial(name, command, mode, rules, templates, shadow)
+def trial(
+    name, command, mode="exact", templates="loop.tpl", rules="scripted.rules", shadow=False, **more
+):
+    return session.Trial(name, command, mode, rules, templates, shadow, **more)
 
 
 def scripted(*iterations):

@@ -5,6 +5,7 @@
 
 #include <linux/audit.h>
 #include <linux/list.h>
+#include <linux/path.h>
 
 #include "../../attach.h"
 
@@ -24,6 +25,7 @@ enum ell_context_field {
 	ELL_ARCH,
 	ELL_TARGET_PID,
 	ELL_TYPE,
+	ELL_MMAP_FD,
 	ELL_FDS,
 	ELL_TITLE,
 	ELL_CONTEXT_FIELDS
@@ -52,25 +54,42 @@ static inline void ell_context_collect(struct audit_context *context)
 	*(int *)context = 0;
 }
 
-/* Whether audit_log_exit() would write at most SOCKADDR and PROCTITLE after SYSCALL. */
-static __always_inline bool ell_context_is_plain(const struct audit_context *context)
+static inline struct ell_context_title *ell_context_title(const struct audit_context *context)
 {
-	const unsigned long *word = ell_context_at(context, unsigned long, ELL_FILTERKEY) + 1;
+	return ell_context_at(context, struct ell_context_title, ELL_TITLE);
+}
+
+/* It follows the key. */
+static inline const struct path *ell_context_pwd(const struct audit_context *context)
+{
+	return (const void *)(ell_context_at(context, char *, ELL_FILTERKEY) + 1);
+}
+
+/* Whether audit_log_exit() would write no record but those that ell_collected can tell of. */
+static __always_inline bool ell_context_is_ordinary(const struct audit_context *context)
+{
+	const unsigned long *word = (const void *)(ell_context_pwd(context) + 1);
 	const unsigned long *end = ell_context_at(context, unsigned long, ELL_SOCKADDR_DATA);
 	long result = *ell_context_at(context, long, ELL_RETURN_CODE);
 	unsigned long collected = 0;
 
-	/* The working directory, and the lists of auxiliary data. */
+	/* The lists of auxiliary data. */
 	while (word < end)
 		collected |= *word++;
 	/* A serial means that a record is out already. */
 	return !collected && !*ell_context_at(context, u32, ELL_SERIAL) &&
-	       !*ell_context_at(context, int, ELL_TYPE) &&
 	       !*ell_context_at(context, pid_t, ELL_TARGET_PID) &&
-	       *ell_context_at(context, int, ELL_FDS) < 0 &&
-	       list_empty(ell_context_at(context, struct list_head, ELL_NAMES_LIST)) &&
 	       *ell_context_at(context, int, ELL_RETURN_VALID) ==
 	       (IS_ERR_VALUE(result) ? ELL_RETURNED_FAILURE : ELL_RETURNED_SUCCESS);
+}
+
+/* Whether it would write at most SOCKADDR and PROCTITLE after SYSCALL. */
+static __always_inline bool ell_context_is_plain(const struct audit_context *context)
+{
+	return ell_context_is_ordinary(context) && !ell_context_pwd(context)->dentry &&
+	       !*ell_context_at(context, int, ELL_TYPE) &&
+	       *ell_context_at(context, int, ELL_FDS) < 0 &&
+	       list_empty(ell_context_at(context, struct list_head, ELL_NAMES_LIST));
 }
 
 /* A call that is about to be logged, before any exclude filter. */
@@ -89,13 +108,5 @@ static __always_inline struct ell_call ell_context_call(const struct audit_conte
 		.sockaddr_len = *ell_context_at(context, size_t, ELL_SOCKADDR_LEN),
 	};
 }
-
-/*
- * Audit keeps a task's first title for good, so if ours is the first it must
- * keep that. After an error, it has its own by the task's next event.
- */
-int ell_context_keep_title(void);
-/* The body of the current task's PROCTITLE record. */
-void ell_context_log_title(struct audit_buffer *buffer);
 
 #endif

@@ -86,6 +86,12 @@ static void refine_stamp(const struct ell_traced *traced, struct audit_context *
 			ns_to_timespec64(traced->wall);
 }
 
+static bool draws_on_reserve(const struct ell_task *task)
+{
+	return task->nowait ||
+	       (task->guarded && !ell_queue_is_below_limit() && ell_queue_is_within_reserve());
+}
+
 static bool diverts_start(unsigned long context, unsigned long gfp, unsigned long type)
 {
 	struct ell_traced *traced = in_task() ? ell_tasks_find() : NULL;
@@ -97,7 +103,7 @@ static bool diverts_start(unsigned long context, unsigned long gfp, unsigned lon
 			return true;
 		refine_stamp(traced, (void *)context);
 	}
-	return traced->task.nowait;
+	return draws_on_reserve(&traced->task);
 }
 
 static struct audit_buffer *start_as_stock(struct ell_traced *traced,
@@ -128,24 +134,38 @@ static void write_header(struct audit_buffer *buffer, struct audit_context *cont
 			 stamp.time.tv_nsec / NSEC_PER_MSEC, stamp.serial);
 }
 
-/* For a task that must not wait. */
+/* Each spare may be with a task that has been preempted. The last are kept for real-time ones. */
+static struct audit_buffer *borrow(const struct ell_task *task, gfp_t gfp, int type)
+{
+	struct audit_buffer *buffer;
+
+	for (int ms = 0; ms < CLOSING_MS; ms++) {
+		if (!task->guarded || !gfpflags_allow_blocking(gfp) || rt_or_dl_task(current))
+			break;
+		buffer = ell_spare_take_plentiful(type);
+		if (buffer)
+			return buffer;
+		fsleep(USEC_PER_MSEC);
+	}
+	return ell_spare_take(type);
+}
+
 static struct audit_buffer *start_in_reserve(struct ell_traced *traced,
 					     struct audit_context *context, gfp_t gfp, int type)
 {
-	bool begun = context && *ell_context_at(context, u32, ELL_SERIAL);
 	struct audit_buffer *buffer = NULL;
 
 	if (!is_wanted(type))
 		return NULL;
-	if (ell_queue_has_room(begun ? ELL_RESERVE_REST_OF_EVENT : ELL_RESERVE_NEW_EVENT))
-		buffer = ell_spare_take(type);
+	if (ell_queue_is_within_reserve())
+		buffer = borrow(&traced->task, gfp, type);
 	if (buffer) {
 		write_header(buffer, context);
 		traced->lent = true;
 		traced->gfp = gfp;
 		return buffer;
 	}
-	if (ell_queue_is_below_limit() && ell_queue_has_room(ELL_RESERVE_NEW_EVENT))
+	if (ell_queue_is_below_limit() && ell_queue_is_within_reserve())
 		return start_as_stock(traced, context, gfp & ~__GFP_DIRECT_RECLAIM, type);
 	ell_queue_count_loss("backlog reserve exceeded");
 	return NULL;
@@ -157,7 +177,7 @@ static noinline struct audit_buffer *begin(struct ell_traced *traced,
 	struct audit_buffer *buffer;
 
 	traced->lent = false;
-	if (traced->task.nowait)
+	if (draws_on_reserve(&traced->task))
 		buffer = start_in_reserve(traced, context, gfp, type);
 	else
 		buffer = start_as_stock(traced, context, gfp, type);
@@ -179,7 +199,7 @@ static __always_inline bool end_call(struct ell_traced *traced, struct audit_con
 	if (current->flags & PF_EXITING)
 		call.plain = false;
 	traced->in_call = false;
-	return (ell_hook_exit(&traced->task, &call) && call.plain) || !call.selected;
+	return ell_hook_exit(&traced->task, &call) || !call.selected;
 }
 
 static struct audit_buffer *start_record(struct audit_context *context, gfp_t gfp, int type)

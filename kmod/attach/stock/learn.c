@@ -30,9 +30,12 @@ const char *const ell_context_field_names[ELL_CONTEXT_FIELDS] = {
 	[ELL_ARCH] = "arch",
 	[ELL_TARGET_PID] = "target_pid",
 	[ELL_TYPE] = "type",
+	[ELL_MMAP_FD] = "mmap",
 	[ELL_FDS] = "fds",
 	[ELL_TITLE] = "proctitle",
 };
+
+unsigned int ell_context_offsets[ELL_CONTEXT_FIELDS] __read_mostly;
 
 static unsigned int *const offsets = ell_context_offsets;
 static u32 serial;
@@ -131,11 +134,12 @@ static void learn_from_collectors(const struct ell_snapshot *before, struct ell_
 
 	unexported(__audit_sockaddr)(sizeof(address), address);
 	unexported(__audit_fd_pair)(ELL_TRIAL_FD, ELL_TRIAL_FD + 1);
-	unexported(__audit_mmap_fd)(0, 0);
+	unexported(__audit_mmap_fd)(ELL_TRIAL_MMAP_FD, ELL_TRIAL_MMAP_FLAGS);
 	ell_snapshot_take(now);
 	FIND(ELL_SOCKADDR_LEN, before, now, from, size_t, sizeof(address));
 	FIND(ELL_FDS, before, now, from, int, ELL_TRIAL_FD);
 	FIND(ELL_TYPE, before, now, from, int, AUDIT_MMAP);
+	FIND(ELL_MMAP_FD, before, now, offsets[ELL_TYPE], int, ELL_TRIAL_MMAP_FD);
 	if (offsets[ELL_SOCKADDR_LEN] > from &&
 	    offsets[ELL_SOCKADDR_LEN] <= from + (MOST_COLLECTED + 2) * sizeof(long))
 		offsets[ELL_SOCKADDR_DATA] = offsets[ELL_SOCKADDR_LEN] - sizeof(void *);

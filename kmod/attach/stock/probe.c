@@ -11,7 +11,7 @@
 
 #define MEANS	"ftrace"
 
-#define MOST_PROBES	8
+#define MOST_PROBES	10
 
 /* They share one ftrace_ops, since many kernels test each ops in turn at every call. */
 static struct ell_probe *armed[MOST_PROBES];

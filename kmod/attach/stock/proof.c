@@ -5,6 +5,7 @@
  * - what we read in a context is what audit then logs, to the letter;
  * - an event that we take for plain has no other record;
  * - a name, an earlier record, a pair, a special record or a target makes it not plain;
+ * - what we capture of names, a pair and a mapping, and of a task, renders as audit's text;
  * - audit gives up the whole event when it gets no buffer for the first record;
  * - a stamp that we write is the one that audit uses;
  * - the probes and tracepoints of events.c attach, and tell us of a task's end.
@@ -18,9 +19,11 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "../../identity.h"
 #include "events.h"
 #include "fault.h"
 #include "learn.h"
+#include "names.h"
 #include "proof.h"
 #include "spare.h"
 #include "symbols.h"
@@ -129,14 +132,14 @@ static int prove_call(struct proof *proof, long result)
 
 static int prove_title(struct proof *proof)
 {
-	const struct ell_context_title *title =
-		ell_context_at(&proof->trial.at_exit, struct ell_context_title, ELL_TITLE);
+	const struct ell_context_title *title = ell_context_title((void *)&proof->trial.at_exit);
+	struct ell_text text = ell_text_begin(proof->text, sizeof(proof->text));
 
 	if (title->len != strlen(ELL_TRIAL_TITLE) ||
 	    !points_at(title->value, ELL_TRIAL_TITLE, title->len))
 		return wrong(ELL_TITLE);
-	if (ell_spare_render(ell_context_log_title, proof->text, sizeof(proof->text)) < 0 ||
-	    strcmp(proof->text, proof->trial.title))
+	ell_identity_render_title(&text, title->value, title->len);
+	if (strcmp(proof->text, proof->trial.title))
 		return ell_fault("audit does not write a PROCTITLE record as we would");
 	return 0;
 }
@@ -178,7 +181,7 @@ static void collect_pair(void)
 
 static void collect_special(void)
 {
-	unexported(__audit_mmap_fd)(0, 0);
+	unexported(__audit_mmap_fd)(ELL_TRIAL_MMAP_FD, ELL_TRIAL_MMAP_FLAGS);
 }
 
 static void collect_target(void)
@@ -218,6 +221,52 @@ static int prove_collectors(struct proof *proof)
 	return err;
 }
 
+static bool names_are_known;
+
+/* A name that is found, and one that cannot be. */
+static void collect_everything(void)
+{
+	struct path path;
+
+	names_are_known = false;
+	if (!kern_path("/", 0, &path)) {
+		names_are_known = ell_names_learn(audit_context(), d_backing_inode(path.dentry));
+		path_put(&path);
+	}
+	if (!kern_path("/dev/null/ellipsis trial", 0, &path))
+		path_put(&path);
+	collect_pair();
+	collect_special();
+}
+
+static int prove_capture(struct proof *proof)
+{
+	struct ell_text text = ell_text_begin(proof->text, sizeof(proof->text));
+	const struct ell_auxiliary *auxiliary = &proof->trial.auxiliary;
+	struct ell_trial *trial = &proof->trial;
+	/* No pointer in a name is followed before its layout is known. */
+	int err = run(trial, collect_everything, false, RESULT);
+
+	if (!err && !names_are_known)
+		return ell_fault("audit's names are not laid out as we know them");
+	trial->captures = true;
+	err = err ?: run(trial, collect_everything, false, RESULT);
+	trial->captures = false;
+	if (err)
+		return err;
+
+	if (trial->captured && auxiliary->paths == 2 && auxiliary->has_mmap && auxiliary->has_pair) {
+		ell_auxiliary_mmap(&text, auxiliary);
+		ell_auxiliary_pair(&text, auxiliary);
+		ell_auxiliary_cwd(&text, auxiliary);
+		ell_auxiliary_path(&text, auxiliary, 0);
+		ell_auxiliary_path(&text, auxiliary, 1);
+	}
+	if (!text.len || strcmp(proof->text, trial->others))
+		return ell_fault("audit does not write auxiliary records as we would");
+	return 0;
+}
+
 static int prove_holding(struct ell_trial *trial)
 {
 	int err = run(trial, collect_address, !ell_fault_is_staged("hold"), RESULT);
@@ -235,7 +284,7 @@ static int prove_context(struct proof *proof)
 		return ell_fault("new tasks are not audited: boot with audit=1, and remove any 'never,task' rule");
 	err = ell_trial_init() ?: ell_learn(&proof->trial) ?: prove_call(proof, RESULT) ?:
 	      prove_call(proof, -EPERM) ?: prove_title(proof) ?: prove_address(&proof->trial) ?:
-	      prove_collectors(proof) ?: prove_holding(&proof->trial);
+	      prove_collectors(proof) ?: prove_capture(proof) ?: prove_holding(&proof->trial);
 	ell_trial_exit();
 	return err;
 }
@@ -284,5 +333,7 @@ int ell_proof_run(void)
 	put_task_struct(subject);
 	ell_events_serve(0);
 	kfree(proof);
+	if (!err && (!ell_identity_is_as_audits() || ell_fault_is_staged("identity")))
+		err = ell_fault("audit does not describe a task as we would");
 	return err;
 }

@@ -14,13 +14,14 @@
 #include "symbols.h"
 
 #define ANSWER_TIMEOUT	(10 * HZ)
+#define LEAST_RESERVE	2048U
 
 struct sk_buff_head *ell_queues[ELL_QUEUES];
 DEFINE_PER_CPU(atomic_long_t, ell_queue_bytes);
 
 static struct task_struct *kauditd;
 static u32 limit;
-static bool panics = true;
+static bool waits, panics = true;
 
 /* Audit's count is @lost_before and what we have seen of it. It has no part in @spared. */
 static atomic_t lost_seen, spared;
@@ -91,6 +92,7 @@ static void read_settings(struct work_struct *work)
 	reading->err = ask_audit(socket, &status);
 	if (!reading->err) {
 		WRITE_ONCE(limit, status.backlog_limit);
+		WRITE_ONCE(waits, status.backlog_wait_time);
 		WRITE_ONCE(panics, status.failure == AUDIT_FAIL_PANIC);
 		WRITE_ONCE(lost_before, status.lost - seen);
 	}
@@ -127,17 +129,23 @@ bool ell_queue_is_below_limit(void)
 	return !most || length(ELL_MAIN_QUEUE) < most - most / 8;
 }
 
-bool ell_queue_has_room(enum ell_reserve shares)
+void ell_queue_look(struct ell_backlog *backlog)
 {
-	u64 parked = (u64)length(ELL_RETRY_QUEUE) + length(ELL_HOLD_QUEUE);
-	u64 most = READ_ONCE(limit);
+	u32 held = length(ELL_HOLD_QUEUE);
 
-	if (!most)
-		return true;
-	/* Those queues have no reserve, and all of the main one is headed for them. */
-	if (parked)
-		return length(ELL_MAIN_QUEUE) + parked < most - most / 8;
-	return length(ELL_MAIN_QUEUE) <= most + shares * max(most / 8, 512ULL);
+	backlog->length = length(ELL_MAIN_QUEUE) + length(ELL_RETRY_QUEUE) + held;
+	backlog->limit = READ_ONCE(limit);
+	backlog->reserve = max(backlog->limit / 2, LEAST_RESERVE);
+	backlog->waits = READ_ONCE(waits);
+	backlog->deserted = held;
+}
+
+bool ell_queue_is_within_reserve(void)
+{
+	struct ell_backlog backlog;
+
+	ell_queue_look(&backlog);
+	return !backlog.limit || backlog.length <= (u64)backlog.limit + backlog.reserve;
 }
 
 int ell_queue_add(int type, const char *head, const char *text, size_t len, gfp_t gfp)

@@ -10,13 +10,7 @@
 #include <linux/percpu.h>
 #include <linux/skbuff.h>
 
-/* How many shares of the reserve to use. */
-enum ell_reserve {
-	ELL_RESERVE_WORKER = 1,
-	ELL_RESERVE_NEW_EVENT,
-	ELL_RESERVE_REST_OF_EVENT,
-	ELL_RESERVE_URGENT,
-};
+#include "../../attach.h"
 
 /* learn.c finds them. While auditd is stalled or gone, records wait in the last two. */
 enum { ELL_MAIN_QUEUE, ELL_RETRY_QUEUE, ELL_HOLD_QUEUE, ELL_QUEUES };
@@ -38,8 +32,10 @@ void ell_queue_distrust_settings(void);
 int ell_queue_read_settings(void);
 
 /* None of the rest sleeps, unless @gfp lets it. */
+void ell_queue_look(struct ell_backlog *backlog);
+/* With a margin, so that audit would not refuse a record. */
 bool ell_queue_is_below_limit(void);
-bool ell_queue_has_room(enum ell_reserve shares);
+bool ell_queue_is_within_reserve(void);
 /* The record is @head and then @text. Return 0, or -ENOMEM, which is counted as a loss. */
 int ell_queue_add(int type, const char *head, const char *text, size_t len, gfp_t gfp);
 /* Whatever audit is set to do on a loss, this never panics. */

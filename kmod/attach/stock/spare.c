@@ -6,6 +6,8 @@
 #include "spare.h"
 
 #define SPARES	64
+/* The first places, which are also the first to be filled again. */
+#define KEPT	16
 
 static struct audit_buffer *spares[SPARES];
 static struct audit_context *numbered;
@@ -16,9 +18,9 @@ static void discard(struct audit_buffer *buffer)
 	kfree(buffer);
 }
 
-struct audit_buffer *ell_spare_take(int type)
+static struct audit_buffer *take_from(int first, int type)
 {
-	for (int i = 0; i < SPARES; i++) {
+	for (int i = first; i < SPARES; i++) {
 		struct audit_buffer *buffer = READ_ONCE(spares[i]) ? xchg(&spares[i], NULL) : NULL;
 
 		if (buffer) {
@@ -28,6 +30,16 @@ struct audit_buffer *ell_spare_take(int type)
 		}
 	}
 	return NULL;
+}
+
+struct audit_buffer *ell_spare_take(int type)
+{
+	return take_from(0, type);
+}
+
+struct audit_buffer *ell_spare_take_plentiful(int type)
+{
+	return take_from(KEPT, type);
 }
 
 void ell_spare_return(struct audit_buffer *buffer)

@@ -35,8 +35,10 @@ void ell_spare_exit(void);
 /* Audit sends one itself if a probe is switched off meanwhile. Return whether there are any. */
 bool ell_spare_refill(void);
 
-/* These two never sleep. A spare is empty when it is taken, and NULL if there is none. */
+/* These never sleep. A spare is empty when it is taken, and NULL if there is none. */
 struct audit_buffer *ell_spare_take(int type);
+/* It leaves some. */
+struct audit_buffer *ell_spare_take_plentiful(int type);
 void ell_spare_return(struct audit_buffer *buffer);
 
 /* Capture what @log adds to a record. Return its length, -ENOMEM or -E2BIG. */

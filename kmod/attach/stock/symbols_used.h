@@ -8,7 +8,6 @@ ELL_SYMBOL(__audit_syscall_entry);
 ELL_SYMBOL(__audit_syscall_exit);
 ELL_SYMBOL(audit_filter);
 ELL_SYMBOL(audit_log_lost);
-ELL_SYMBOL(audit_log_n_untrustedstring);
 ELL_SYMBOL(audit_receive);
 ELL_SYMBOL(audit_serial);
 ELL_SYMBOL(auditsc_get_stamp);

@@ -2,6 +2,8 @@
 
 #include <linux/slab.h>
 
+#include "../../capture.h"
+#include "names.h"
 #include "probe.h"
 #include "spare.h"
 #include "symbols.h"
@@ -67,6 +69,7 @@ static struct audit_buffer *start_record(struct audit_context *context, gfp_t gf
 {
 	struct ell_trial *trial = running;
 	struct audit_buffer *buffer = NULL;
+	struct ell_collected collected;
 
 	if (trial->records < ARRAY_SIZE(trial->types))
 		trial->types[trial->records++] = type;
@@ -78,6 +81,8 @@ static struct audit_buffer *start_record(struct audit_context *context, gfp_t gf
 			swap_key(NULL, trial_key);
 		if (trial->keyed)
 			trial->call = ell_context_call(context);
+		trial->captured = trial->captures && ell_names_collect(context, &collected) &&
+				  ell_capture_auxiliary(&trial->auxiliary, &collected);
 	}
 	ell_probe_leave(&probes[START]);
 	return buffer;
@@ -95,6 +100,11 @@ static void end_record(struct audit_buffer *buffer)
 			 (int)ell_buffer_len(buffer), ell_buffer_text(buffer));
 	} else if (type == AUDIT_PROCTITLE) {
 		snprintf(trial->title, sizeof(trial->title), "%.*s",
+			 (int)ell_buffer_len(buffer), ell_buffer_text(buffer));
+	} else if (buffer) {
+		size_t len = strlen(trial->others);
+
+		snprintf(trial->others + len, sizeof(trial->others) - len, "%.*s",
 			 (int)ell_buffer_len(buffer), ell_buffer_text(buffer));
 	}
 	if (buffer)
@@ -174,6 +184,7 @@ void ell_trial_leave(struct ell_trial *trial, long result)
 	trial->records = 0;
 	trial->syscall[0] = '\0';
 	trial->title[0] = '\0';
+	trial->others[0] = '\0';
 	WRITE_ONCE(running, trial);
 	unexported(__audit_syscall_exit)(!IS_ERR_VALUE(result), result);
 	WRITE_ONCE(running, NULL);

@@ -7,7 +7,7 @@
 #ifndef ELLIPSIS_STOCK_TRIAL_H
 #define ELLIPSIS_STOCK_TRIAL_H
 
-#include "../../../core/limits.h"
+#include "../../../core/auxiliary.h"
 #include "context.h"
 
 #define ELL_TRIAL_NR		0x7e11
@@ -16,6 +16,9 @@
 #define ELL_TRIAL_KEY		"trial"
 #define ELL_TRIAL_ADDRESS	"an address of 23 bytes"
 #define ELL_TRIAL_FD		0x7fd0
+#define ELL_TRIAL_MMAP_FD	0x7fe0
+#define ELL_TRIAL_MMAP_FLAGS	0x7fe1
+#define ELL_TRIAL_OTHERS	1024
 #define ELL_CONTEXT_MAX		4096
 
 /* A copy of the current task's context. */
@@ -26,13 +29,17 @@ struct ell_snapshot {
 struct ell_trial {
 	bool hold;		/* give audit no buffer for the SYSCALL record */
 	bool keyed;		/* have a key in the context during that record */
+	bool captures;		/* read its auxiliary records, as the hook would */
 
 	int records;		/* that audit asked for */
-	int types[8];
+	int types[12];
 	struct ell_snapshot at_exit;
 	struct ell_call call;	/* as ell_context_call() saw it then, if @keyed */
 	char syscall[ELL_TASK_SIZE + 256];
 	char title[ELL_TITLE_SIZE];
+	char others[ELL_TRIAL_OTHERS];	/* the text of its other records, run together */
+	bool captured;			/* @auxiliary is filled */
+	struct ell_auxiliary auxiliary;
 };
 
 /* For the current task, which must have a context. */

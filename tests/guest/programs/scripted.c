@@ -35,7 +35,8 @@
 #define SECOND		1000000000LL
 #define SOCKET		7
 
-static int64_t due, period = 10000 * US, latest, slowest;
+static int64_t due, period = 10000 * US, latest, slowest, response;
+static long slept;
 static char buffer[4096];
 static int countdown;
 
@@ -85,6 +86,28 @@ static void spin(long us)
 		;
 }
 
+/* CPU time, so that it goes on for longer when it is preempted. */
+static void work(long us)
+{
+	struct timespec time;
+	int64_t end = 0, used;
+
+	do {
+		clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+		used = time.tv_sec * SECOND + time.tv_nsec;
+		end = end ? end : used + us * US;
+	} while (used < end);
+}
+
+/* A pair of these counts the times that the thread sleeps between them. */
+static void count_sleeps(long sign)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	slept += sign * usage.ru_nvcsw;
+}
+
 static void step_clock(long seconds)
 {
 	struct timespec time;
@@ -97,11 +120,22 @@ static void step_clock(long seconds)
 static void fork_writer(long fd)
 {
 	if (!fork()) {
-		/* The stock attachment would bind it an event late, rather than fault on its title. */
+		/* It would bind an event late, rather than fault on its title. */
 		const volatile char *title = program_invocation_name;
 
 		(void)(title[0] + title[127]);
 		syscall(SYS_write, fd, buffer, 4);
+		_exit(0);
+	}
+	wait(NULL);
+}
+
+/* A child that writes too few times to be busy. */
+static void brood(void)
+{
+	if (!fork()) {
+		for (int i = 0; i < 12; i++)
+			syscall(SYS_write, 4, buffer, 4);
 		_exit(0);
 	}
 	wait(NULL);
@@ -136,6 +170,33 @@ static void run_threads(long count)
 			errx(1, "cannot start a thread");
 	for (long i = 0; i < count; i++)
 		pthread_join(threads[i], NULL);
+}
+
+static void *keep_busy(void *ms)
+{
+	prctl(PR_SET_NAME, "busy");
+	for (int i = 0; i < 20 || ms; i++) {
+		syscall(SYS_write, 3, buffer, 4);
+		if (i >= 20)
+			poll(NULL, 0, (int)*(long *)ms);
+	}
+	pause();
+	return NULL;
+}
+
+/* Each writes 20 times, and then every @ms, or with 0 never again. */
+static void start_busy_threads(long count, long ms)
+{
+	static long pause_ms;
+	pthread_attr_t small;
+	pthread_t thread;
+
+	pause_ms = ms;
+	pthread_attr_init(&small);
+	pthread_attr_setstacksize(&small, 256 << 10);
+	while (count--)
+		if (pthread_create(&thread, &small, keep_busy, ms ? &pause_ms : NULL))
+			errx(1, "cannot start a thread");
 }
 
 static void *change_mode(void *unused)
@@ -197,6 +258,10 @@ static void act(const char *name, long a, long b)
 		close((int)a);
 	else if (!strcmp(name, "open"))
 		open("/tmp/other", O_RDWR | O_CREAT, 0666);
+	else if (!strcmp(name, "peek"))
+		close(open("/dev/null", O_RDONLY));
+	else if (!strcmp(name, "swap"))
+		dup2((int)a, (int)b);
 	else if (!strcmp(name, "chmod"))
 		fchmod(3, 0666);
 	else if (!strcmp(name, "aside"))
@@ -209,6 +274,12 @@ static void act(const char *name, long a, long b)
 		poll(NULL, 0, (int)a);
 	else if (!strcmp(name, "spin"))
 		spin(a);
+	else if (!strcmp(name, "work"))
+		work(a);
+	else if (!strcmp(name, "sleeps"))
+		count_sleeps(a);
+	else if (!strcmp(name, "busy"))
+		start_busy_threads(a, b);
 	else if (!strcmp(name, "shift"))
 		due += a * US;
 	else if (!strcmp(name, "period"))
@@ -225,6 +296,8 @@ static void act(const char *name, long a, long b)
 		step_clock(a);
 	else if (!strcmp(name, "fork"))
 		fork_writer(a);
+	else if (!strcmp(name, "brood"))
+		brood();
 	else if (!strcmp(name, "dropcap"))
 		prctl(PR_CAPBSET_DROP, CAP_AUDIT_CONTROL);
 	else if (!strcmp(name, "sh"))
@@ -265,6 +338,8 @@ static void iterate(const char *calls)
 		}
 		calls = at + (*at == ',');
 	}
+	if (now() - due > response)
+		response = now() - due;
 }
 
 int main(int argc, char **argv)
@@ -298,5 +373,6 @@ int main(int argc, char **argv)
 	prctl(PR_SET_NAME, "scripted");
 	printf("overrun_us %lld\nslowest_call_us %lld\n", (long long)(latest / US),
 	       (long long)(slowest / US));
+	printf("response_ns %lld\nslept %ld\n", (long long)response, slept);
 	return 0;
 }
