@@ -148,9 +148,7 @@ def attacks(study: Study) -> Result:
                 "records lost": record.lost,
             }
         )
-        # Where audit is told to drop, an unbound intruder's records can go too, but are counted.
-        counted = name == "flood-dropping" and record.lost >= found.made - found.logged
-        if mode != "off" and not (0 < found.made == found.logged or counted):
+        if mode != "off" and not 0 < found.made == found.logged:
             failures.append(f"{name} in {mode}: {found.logged} of {found.made} are in the log")
     table = pd.DataFrame(rows)
     shares = pd.DataFrame({"in the log, %": 100 * table["in the log"] / table["made"]})

@@ -50,6 +50,7 @@ class Flight:
     """A script, which runs once a third of the iterations are done."""
     keep_log: bool = True
     keep_history: bool = False
+    pack: str = "overload"
 
     @property
     def iterations(self) -> int:
@@ -187,6 +188,7 @@ class Rig:
             before=self._before(flight),
             after=self._after(flight),
             keep_log=flight.keep_log,
+            pack=flight.pack,
         )
 
     def _trouble(self, record: Record) -> str | None:

@@ -50,7 +50,7 @@ class Study:
 
     @cached_property
     def profile(self) -> learn.Profile:
-        [record] = self.rig.fly([Flight("profile", "profile", self.scale.profile)])
+        [record] = self.rig.fly([Flight("profile", "profile", self.scale.profile, pack="all")])
         return learn.profile(Log([record.log]))
 
     @cached_property

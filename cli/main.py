@@ -13,7 +13,7 @@ import typer
 from typer.core import TyperGroup
 
 from ..core.errors import InputError
-from . import harness, logs, questions, summary, templates, vault, verify
+from . import harness, logs, questions, schedule, summary, templates, vault, verify
 from ._failure import guarded
 from .terminal import complain
 
@@ -42,6 +42,7 @@ for command in (
     templates.profile,
     templates.show,
     templates.reduce,
+    schedule.schedule,
     logs.reconstruct,
     logs.diff,
     summary.summary,

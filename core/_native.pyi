@@ -9,6 +9,11 @@ FAILED: int
 FIRST: int
 HASH_SIZE: int
 HELD: int
+ENTRY_SIZE: Final[int]
+MIN_RING_KB: Final[int]
+MAX_RING_KB: Final[int]
+MAX_TEMPLATES: Final[int]
+VERBATIM: Final[int]
 IDLE_S: int
 LOG_VERSION: int
 MAX_ADDRESS: int
@@ -127,6 +132,7 @@ class Record(tuple[int, bool, int, int, bytes]):
     type: Final[int]
     text: Final[bytes]
 
+def tick_ns(max_age_ms: int, /) -> int: ...
 def compile(text: bytes, /) -> bytes | Refusal: ...
 def abis() -> list[Abi]: ...
 

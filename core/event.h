@@ -8,6 +8,10 @@
 
 enum ell_field { ELL_A0, ELL_A1, ELL_A2, ELL_A3, ELL_EXIT, ELL_FIELDS };
 
+/* Unrolled, since the worker's cost for each event sets the highest rate. */
+#define ell_for_each_field(field) \
+	_Pragma("GCC unroll 5") for (int field = 0; field < ELL_FIELDS; field++)
+
 #define ELL_HELD	BIT(0)	/* has not taken the stock path */
 #define ELL_FIRST	BIT(1)	/* a boundary began since the previous event */
 #define ELL_BOUNDARY	BIT(2)	/* is itself a boundary */
@@ -33,6 +37,14 @@ struct ell_event {
 static inline size_t ell_event_size(size_t address_len)
 {
 	return offsetof(struct ell_event, address) + ((address_len + 7) & ~7UL);
+}
+
+/* Most have no address, and a copy of constant size is quickest. */
+static inline void ell_event_copy(struct ell_event *to, const struct ell_event *from)
+{
+	memcpy(to, from, offsetof(struct ell_event, address));
+	if (from->address_len)
+		memcpy(to->address, from->address, from->address_len);
 }
 
 /* When the boundary before a first event began. */

@@ -55,6 +55,9 @@
 #define ELL_RT_THREADS		32		/* more of those, and of busy ones, if real-time */
 #define ELL_MAX_LOSERS		64		/* names that losses are counted against */
 #define ELL_PATIENCE_S		10		/* of a task, with a backlog that does not move */
+#define ELL_ENTRY_SIZE		88		/* of an event in a ring, before its address */
+#define ELL_MIN_RING_KB		4
+#define ELL_MAX_RING_KB		16384
 #define ELL_MIN_AGE_MS		10
 #define ELL_DEFAULT_AGE_MS	500
 #define ELL_MAX_AGE_MS		60000

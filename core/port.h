@@ -43,6 +43,7 @@ typedef __s64 s64;
 #define U32_MAX		0xffffffffU
 #define U64_MAX		(~0ULL)
 #define __printf(a, b)	__attribute__((format(printf, a, b)))
+#define noinline	__attribute__((__noinline__))
 #ifndef __always_inline
 #define __always_inline	inline
 #endif

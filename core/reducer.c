@@ -231,16 +231,25 @@ static void note_timing(struct ell_run_header *header, u64 duration, u64 period)
 		header->period.least = period;
 }
 
+static void keep_anchor(struct ell_reducer *r, const struct ell_event *event)
+{
+	if (event)
+		ell_event_copy(&r->anchor, event);
+}
+
 static void accept_iteration(struct ell_reducer *r, u64 duration)
 {
 	const struct ell_template *tpl = r->who.tpl;
-	struct ell_event *event;
+	struct ell_event *event, *anchor = NULL;
 	size_t offset = 0;
 	u16 state = 0;
 
 	while ((event = next_waiting(r, &offset))) {
-		if (r->run_open && ell_run_is_full(&r->run))
+		if (r->run_open && ell_run_is_full(&r->run)) {
+			keep_anchor(r, anchor);
+			anchor = NULL;
 			close_run(r);
+		}
 		if (!r->run_open) {
 			ell_run_begin(&r->run, r->mode, state, event);
 			r->run_open = true;
@@ -255,8 +264,9 @@ static void accept_iteration(struct ell_reducer *r, u64 duration)
 		}
 		if (!r->run_held++)
 			r->run_since = r->iteration.held_since;
-		memcpy(&r->anchor, event, ell_event_size(event->address_len));
+		anchor = event;
 	}
+	keep_anchor(r, anchor);
 	note_timing(&r->run.header, duration, r->iteration.period);
 	r->tally.matches++;
 	if (r->mode == ELL_MATCH)
@@ -314,8 +324,8 @@ void ell_reducer_reach(struct ell_reducer *r, u64 seq)
 }
 
 /* Track the clocks and the period, whether or not the iteration still stands. */
-static struct ell_deviation keep_time(struct ell_reducer *r,
-				      const struct ell_event *event)
+static __always_inline struct ell_deviation keep_time(struct ell_reducer *r,
+						      const struct ell_event *event)
 {
 	struct ell_deviation deviation = { 0 };
 
@@ -338,25 +348,25 @@ static struct ell_deviation keep_time(struct ell_reducer *r,
 	return deviation;
 }
 
-static void keep_waiting(struct ell_reducer *r, const struct ell_event *event,
-			 u64 since)
+static __always_inline void keep_waiting(struct ell_reducer *r, const struct ell_event *event,
+					 u64 since)
 {
 	struct ell_event *copy = (void *)(r->iteration.events + r->iteration.size);
-	size_t size = ell_event_size(event->address_len);
 
-	memcpy(copy, event, size);
+	ell_event_copy(copy, event);
 	copy->step = r->walk.state;
-	r->iteration.size += size;
+	r->iteration.size += ell_event_size(event->address_len);
 	if (event->flags & ELL_HELD && !r->iteration.held_since)
 		r->iteration.held_since = since > event->mono ? since : event->mono;
 }
 
-static void feed(struct ell_reducer *r, const struct ell_event *event, u64 since,
-		 enum ell_reason doubt)
+static __always_inline void feed(struct ell_reducer *r, const struct ell_event *event, u64 since,
+				 enum ell_reason doubt)
 {
 	struct ell_deviation deviation = { .reason = doubt }, timing;
 
-	ell_reducer_reach(r, event->seq - 1);
+	if (event->seq > r->next)
+		ell_reducer_reach(r, event->seq - 1);
 	if (event->flags & ELL_FIRST)
 		ell_reducer_boundary(r, ell_event_boundary(event));
 	if (r->iteration.phase == ELL_BETWEEN)

@@ -37,18 +37,18 @@ static bool allows(const struct ell_template *tpl, struct ell_slice slice,
 	for (int i = 0; i < slice.count; i++)
 		if (value - range[i].low <= range[i].span)
 			return true;
-	return !slice.count;
+	return false;
 }
 
-static int fit(const struct ell_template *tpl, u16 index,
-	       const struct ell_event *event)
+static __always_inline int fit(const struct ell_template *tpl, u16 index,
+			       const struct ell_event *event)
 {
 	const struct ell_step *step = &tpl->steps[index];
 
 	if (!index || step->nr != event->nr)
 		return FIT_NOTHING;
-	for (int field = 0; field < ELL_FIELDS; field++)
-		if (!allows(tpl, step->value[field], event->value[field]))
+	ell_for_each_field(field)
+		if (step->value[field].count && !allows(tpl, step->value[field], event->value[field]))
 			return field;
 	if (step->flags & ELL_STEP_ANY_ADDRESS)
 		return FIT_ALL;
@@ -61,8 +61,8 @@ static int fit(const struct ell_template *tpl, u16 index,
 }
 
 /* Return the successor of @from that accepts the event, or 0. */
-static u16 follow(const struct ell_template *tpl, u16 from,
-		  const struct ell_event *event)
+static __always_inline u16 follow(const struct ell_template *tpl, u16 from,
+				  const struct ell_event *event)
 {
 	const struct ell_slice edges = tpl->steps[from].edges;
 
@@ -78,8 +78,8 @@ static struct ell_deviation verdict(enum ell_reason reason, u16 step, u64 seen)
 }
 
 /* No successor accepts the event: find the simplest explanation. */
-static struct ell_deviation diagnose(const struct ell_walk *walk,
-				     const struct ell_event *event)
+static noinline struct ell_deviation diagnose(const struct ell_walk *walk,
+					      const struct ell_event *event)
 {
 	const struct ell_template *tpl = walk->tpl;
 	const struct ell_slice edges = tpl->steps[walk->state].edges;

@@ -41,7 +41,7 @@ static bool wait_for_room(const struct ell_account *account, const struct ell_pa
 		if (waited > (u64)ELL_PATIENCE_S * NSEC_PER_SEC)
 			ell_backlog_declare_stalled();
 		set_current_state(TASK_KILLABLE);
-		schedule_hrtimeout(&slice, HRTIMER_MODE_REL);
+		schedule_hrtimeout(&slice, HRTIMER_MODE_REL_HARD);
 		admitted = ell_backlog_admits(account, payer);
 	}
 	atomic_dec(&waiters);

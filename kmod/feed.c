@@ -97,6 +97,21 @@ static void feed(struct ell_thread *thread, const struct ell_entry *entry)
 		reducer->tally.lost++;
 }
 
+/* Most entries write no record, and so need no leave. Return how many were fed. */
+static noinline u32 feed_until_logged(struct ell_thread *thread, u32 end)
+{
+	u32 records = ell_log_records, fed = 0;
+	struct ell_ring *ring = &thread->ring;
+
+	while (ring->tail != end && ell_log_records == records && fed++ < TURN) {
+		struct ell_entry *entry = ell_ring_at(ring, ring->tail);
+
+		feed(thread, entry);
+		ell_ring_consume(ring, entry->size);
+	}
+	return fed;
+}
+
 static void begin_turn(struct ell_thread *thread, u64 count)
 {
 	unsigned long stock_lost = READ_ONCE(thread->stock_lost);
@@ -137,24 +152,18 @@ enum ell_progress ell_feed(struct ell_thread *thread, bool force)
 	struct ell_ring *ring = &thread->ring;
 	u64 now = ktime_get_ns();
 	u64 count = ell_thread_count(thread);
-	u32 end = ell_ring_end(ring), asked_at = ell_log_records - 1;
+	u32 end = ell_ring_end(ring), fed = 0;
 
 	lockdep_assert_held(&ell_mutex);
 
 	begin_turn(thread, count);
-	for (int fed = 0;; fed++) {
-		struct ell_entry *entry = ell_ring_at(ring, ring->tail);
-
-		if (!force && asked_at != ell_log_records && !may_go_on(thread))
+	do {
+		if (!force && !may_go_on(thread))
 			return ELL_BLOCKED;
-		if (ring->tail == end)
-			break;
-		if (!force && fed == TURN)
+		if (!force && fed >= TURN)
 			return ELL_UNFINISHED;
-		asked_at = ell_log_records;
-		feed(thread, entry);
-		ell_ring_consume(ring, entry->size);
-	}
+		fed += feed_until_logged(thread, end);
+	} while (ring->tail != end);
 	ell_reducer_reach(thread->reducer, count);
 	note_caught_up(thread, now);
 	return ELL_DONE;

@@ -255,16 +255,15 @@ static __always_inline void end_entry(struct ell_hooked *task, struct ell_entry 
 		call_worker(thread);
 }
 
-static __always_inline bool hold(struct ell_hooked *task, const struct ell_call *call, int key)
+static __always_inline bool hold(struct ell_hooked *task, const struct ell_call *call, int key,
+				 u16 target)
 {
 	struct ell_entry *entry = begin_entry(task, call, 0);
 
 	if (entry) {
 		entry->event.key = key;
 		entry->event.flags |= ELL_HELD;
-		if (READ_ONCE(ell_settings.packing) == ELL_PACK_ALL &&
-		    ell_class(task->thread->classes, call->nr) & ELL_ON_DESCRIPTOR)
-			entry->event.target = ell_task_target(call->argv[0], secret);
+		entry->event.target = target;
 	}
 	end_entry(task, entry, false);
 	return entry;
@@ -381,15 +380,23 @@ static noinline bool reidentify(struct ell_task *state, const struct ell_call *c
 static bool take_over(struct ell_task *state, const struct ell_call *call)
 {
 	struct ell_hooked *task = hooked_of(state);
+	struct ell_thread *thread = task->thread;
+	u16 target = 0;
 	int key;
 
-	if (!task->thread)
+	if (!thread)
 		return bind(state, call);
-	key = ell_identity_check(&task->thread->identity, call);
+	rcu_read_lock();
+	key = ell_identity_check(&thread->identity, call);
+	if (READ_ONCE(ell_settings.packing) == ELL_PACK_ALL &&
+	    ell_class(thread->classes, call->nr) & ELL_ON_DESCRIPTOR)
+		target = ell_task_target(call->argv[0], secret);
+	rcu_read_unlock();
+
 	if (key < 0)
 		return reidentify(state, call);
-	if (ELL_CAN_HOLD(key, call->plain, task->thread->classes, call->nr))
-		return hold(task, call, key);
+	if (ELL_CAN_HOLD(key, call->plain, thread->classes, call->nr))
+		return hold(task, call, key, target);
 	return capture(task, call, false, key);
 }
 

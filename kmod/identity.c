@@ -31,7 +31,7 @@ static u64 path_digest(const struct file *exe)
 	return digest;
 }
 
-/* @exe is a file that we hold; facts->exe says whether it is still the one. */
+/* Under RCU. @exe is a file that we hold; facts->exe says whether it is still the one. */
 static __always_inline void gather(struct ell_facts *facts, const struct file *exe,
 				   const struct ell_call *call)
 {
@@ -50,11 +50,8 @@ static __always_inline void gather(struct ell_facts *facts, const struct file *e
 	facts->personality = task->personality;
 	facts->arch = call->arch;
 	facts->titled = call->titled;
-
-	rcu_read_lock();
 	facts->ppid = task_tgid_nr(rcu_dereference(task->real_parent));
 	facts->exe_path = path_digest(exe);
-	rcu_read_unlock();
 }
 
 static __always_inline bool still_true(const struct ell_facts *facts,
@@ -165,17 +162,24 @@ bool ell_identity_renew(struct ell_identity_cache *cache, const struct ell_call 
 {
 	struct file *exe = ell_current_exe();
 	struct ell_facts facts;
+	bool sound;
 
 	if (!exe)
 		return false;
+	rcu_read_lock();
 	gather(&facts, exe, call);
+	rcu_read_unlock();
 	facts.cred = get_current_cred();
 	facts.exe = exe;
 	/* That takes a lock, which most real-time threads can be spared. */
 	facts.tty = facts.tty ? get_current_tty() : NULL;
 
 	/* Other tasks can change the facts, so they must hold on both sides. */
-	if (!capture(captured, &facts, call) || !still_true(&facts, call)) {
+	sound = capture(captured, &facts, call);
+	rcu_read_lock();
+	sound = sound && still_true(&facts, call);
+	rcu_read_unlock();
+	if (!sound) {
 		put_facts(&facts);
 		return false;
 	}

@@ -44,7 +44,7 @@ struct ell_captured_identity {
 	char key[ELL_KEY_SIZE];
 } __aligned(8);
 
-/* Return the index of the call's key, or -1 if the identity is another. */
+/* Under RCU. Return the index of the call's key, or -1 if the identity is another. */
 int ell_identity_check(const struct ell_identity_cache *cache, const struct ell_call *call);
 
 /* Whether the task still has the name, and runs the file, that it was bound for. */

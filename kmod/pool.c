@@ -8,7 +8,7 @@
 /* For real-time threads, and again for anybody. */
 #define SPARES	8
 
-static_assert(ELL_MAX_ENTRY_SIZE <= SZ_4K);
+static_assert(ELL_MAX_ENTRY_SIZE <= ELL_MIN_RING_KB * SZ_1K);
 
 static unsigned int ring_kb = 256;
 module_param(ring_kb, uint, 0444);
@@ -80,10 +80,10 @@ void ell_pool_end_ring(struct ell_thread *thread)
 
 static bool grow(void)
 {
-	u32 ring_size = roundup_pow_of_two(clamp_val(ring_kb, 4, SZ_16K)) * SZ_1K;
+	u32 kb = clamp_val(ring_kb, ELL_MIN_RING_KB, ELL_MAX_RING_KB);
 	struct ell_thread *thread = kzalloc(sizeof(*thread), GFP_KERNEL);
 
-	if (!thread || ell_ring_init(&thread->ring, ring_size)) {
+	if (!thread || ell_ring_init(&thread->ring, roundup_pow_of_two(kb) * SZ_1K)) {
 		kfree(thread);
 		return false;
 	}

@@ -23,6 +23,8 @@ struct ell_entry {
 	struct ell_event event;
 };
 
+static_assert(offsetof(struct ell_entry, event.address) == ELL_ENTRY_SIZE);
+
 #define ELL_MAX_ENTRY_SIZE \
 	(sizeof(struct ell_entry) + sizeof(struct ell_captured_identity) + sizeof(struct ell_auxiliary))
 #define ELL_BOUNDARY_SIZE	offsetofend(struct ell_entry, event.mono)

@@ -20,18 +20,10 @@ struct ell_coder {
 void ell_coder_begin(struct ell_coder *coder, struct ell_bytes bytes);
 void ell_coder_finish(struct ell_coder *coder);
 
-/* The low @count bits of @value, at even odds. */
-u64 ell_coder_bits(struct ell_coder *coder, int count, u64 value);
+/* Move out the bytes that low and high have in common. */
+void ell_coder_shift(struct ell_coder *coder);
 
-/* The encoder leaves out trailing zeros, and the decoder supplies them. */
-static inline void ell_coder_take_byte(struct ell_coder *coder)
-{
-	struct ell_bytes *b = &coder->bytes;
-
-	coder->code = coder->code << 8 | (b->at < b->size ? b->data[b->at++] : 0);
-}
-
-static inline bool ell_coder_bit(struct ell_coder *coder, u32 chance_of_one, bool bit)
+static __always_inline bool ell_coder_bit(struct ell_coder *coder, u32 chance_of_one, bool bit)
 {
 	u64 width = coder->high - coder->low;
 	u32 middle = coder->low + (u32)(width * chance_of_one >> 16);
@@ -43,15 +35,19 @@ static inline bool ell_coder_bit(struct ell_coder *coder, u32 chance_of_one, boo
 	else
 		coder->low = middle + 1;
 
-	while (!((coder->low ^ coder->high) >> 24)) {
-		if (coder->bytes.reading)
-			ell_coder_take_byte(coder);
-		else
-			ell_bytes_byte(&coder->bytes, coder->low >> 24);
-		coder->low <<= 8;
-		coder->high = coder->high << 8 | 0xff;
-	}
+	if (!((coder->low ^ coder->high) >> 24))
+		ell_coder_shift(coder);
 	return bit;
+}
+
+/* The low @count bits of @value, at even odds. */
+static inline u64 ell_coder_bits(struct ell_coder *coder, int count, u64 value)
+{
+	u64 result = 0;
+
+	while (count--)
+		result = result << 1 | ell_coder_bit(coder, ELL_EVEN, value >> count & 1);
+	return result;
 }
 
 #endif

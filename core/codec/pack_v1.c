@@ -67,7 +67,7 @@ struct model {
 	struct step steps[STEPS];
 };
 
-static bool pass_flag(struct ell_coder *coder, struct chance *chance, bool flag)
+static __always_inline bool pass_flag(struct ell_coder *coder, struct chance *chance, bool flag)
 {
 	const int furthest = ELL_EVEN - MARGIN;
 

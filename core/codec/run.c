@@ -65,19 +65,6 @@ void ell_run_begin(struct ell_run *run, enum ell_mode mode, u16 state,
 	run->model->reset(run);
 }
 
-bool ell_run_is_full(const struct ell_run *run)
-{
-	return run->label.events == ELL_MAX_RUN ||
-	       run->coder.bytes.at > ELL_MAX_PACKED - run->model->slack;
-}
-
-void ell_run_add(struct ell_run *run, struct ell_event *event)
-{
-	run->model->encode(run, event);
-	run->label.events++;
-	run->header.span = div_u64(event->wall, ELL_NS_PER_US) - run->header.start;
-}
-
 int ell_run_finish(struct ell_run *run, u8 *packed)
 {
 	struct ell_bytes b = ell_bytes_writer(packed, ELL_MAX_PACKED);

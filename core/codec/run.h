@@ -72,8 +72,20 @@ size_t ell_run_bytes(const struct ell_template *tpl, u32 version);
 /* Encoding. Each event has its step set; @packed has ELL_MAX_PACKED bytes. */
 void ell_run_begin(struct ell_run *run, enum ell_mode mode, u16 state,
 		   const struct ell_event *first);
-bool ell_run_is_full(const struct ell_run *run);
-void ell_run_add(struct ell_run *run, struct ell_event *event);
+
+static inline bool ell_run_is_full(const struct ell_run *run)
+{
+	return run->label.events == ELL_MAX_RUN ||
+	       run->coder.bytes.at > ELL_MAX_PACKED - run->model->slack;
+}
+
+static inline void ell_run_add(struct ell_run *run, struct ell_event *event)
+{
+	run->model->encode(run, event);
+	run->label.events++;
+	run->header.span = div_u64(event->wall, ELL_NS_PER_US) - run->header.start;
+}
+
 int ell_run_finish(struct ell_run *run, u8 *packed);
 
 /* Decoding. Both return 0 or -EBADMSG. Read label->events events. */

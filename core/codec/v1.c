@@ -61,7 +61,7 @@ static struct odds *edge_odds(const struct ell_run *run)
 	return (struct odds *)(v1->steps + run->tpl->step_count);
 }
 
-static bool pass_bit(struct ell_coder *coder, struct odds *odds, bool bit)
+static __always_inline bool pass_bit(struct ell_coder *coder, struct odds *odds, bool bit)
 {
 	int lean = odds->lean;
 
@@ -82,8 +82,8 @@ static bool pass_bit(struct ell_coder *coder, struct odds *odds, bool bit)
  * The distance is coded as its bit length, then its bits after the leading one.
  * Short lengths, the usual ones, take one decision each; the rest take a tree.
  */
-static u64 pass_near(struct ell_coder *coder, struct scale *scale, u64 guess,
-		     u64 value)
+static __always_inline u64 pass_near(struct ell_coder *coder, struct scale *scale, u64 guess,
+				     u64 value)
 {
 	u64 distance = ell_zigzag(value - guess);
 	int given = fls64(distance), length = 0;
@@ -123,7 +123,7 @@ static struct step_model *model_of(struct ell_run *run, u16 step)
 }
 
 /* "This edge?" is asked of each in turn but the last. */
-static void pass_edge(struct ell_run *run, u16 target)
+static __always_inline void pass_edge(struct ell_run *run, u16 target)
 {
 	struct v1 *v1 = run->learned;
 	const struct ell_slice edges = run->tpl->steps[v1->state].edges;
@@ -162,8 +162,8 @@ static void pass_time(struct ell_run *run, struct step_model *model,
 					model->idle, event->idle);
 }
 
-static void pass_value(struct ell_run *run, struct step_model *model,
-		       int field, u64 value)
+static __always_inline void pass_value(struct ell_run *run, struct step_model *model,
+				       int field, u64 value)
 {
 	struct v1 *v1 = run->learned;
 	struct ell_coder *coder = &run->coder;
@@ -189,7 +189,7 @@ static void pass_values(struct ell_run *run, struct step_model *model,
 	bool result_known = exact || step->pinned & BIT(ELL_EXIT);
 	struct ell_coder *coder = &run->coder;
 
-	for (int field = 0; field < ELL_FIELDS; field++) {
+	ell_for_each_field(field) {
 		if (step->pinned & BIT(field))
 			model->value[field] =
 				run->tpl->ranges[step->value[field].first].low;
@@ -202,7 +202,7 @@ static void pass_values(struct ell_run *run, struct step_model *model,
 	if (!pass_bit(coder, &model->unchanged, unchanged)) {
 		if (!pass_bit(coder, &model->same_key, event->key == model->key))
 			model->key = ell_coder_bits(coder, KEY_BITS, event->key);
-		for (int field = 0; field < ELL_FIELDS; field++)
+		ell_for_each_field(field)
 			if (carried & BIT(field))
 				pass_value(run, model, field, event->value[field]);
 		if (!result_known)

@@ -99,7 +99,17 @@ static PyObject *waits(PyObject *Py_UNUSED(self), PyObject *args)
 	return classify(args, true);
 }
 
+static PyObject *tick_ns(PyObject *Py_UNUSED(self), PyObject *args)
+{
+	u32 max_age_ms;
+
+	if (!PyArg_ParseTuple(args, "I", &max_age_ms))
+		return NULL;
+	return PyLong_FromUnsignedLongLong(ell_tick_ns(max_age_ms));
+}
+
 static PyMethodDef functions[] = {
+	{ "tick_ns", tick_ns, METH_VARARGS, NULL },
 	{ "compile", compile, METH_VARARGS, NULL },
 	{ "abis", abis, METH_NOARGS, NULL },
 	{ "harmless", harmless, METH_VARARGS, NULL },
@@ -131,6 +141,8 @@ static const struct {
 	CONSTANT(MAX_TIME_US), CONSTANT(MIN_AGE_MS), CONSTANT(NAME_SIZE),
 	CONSTANT(REPEAT_BYTES), CONSTANT(REPEAT_S), CONSTANT(RUN_VERSION),
 	CONSTANT(TEXT_VERSION), CONSTANT(PACK_VERSION), CONSTANT(MAX_BUSY), CONSTANT(IDLE_S),
+	CONSTANT(ENTRY_SIZE), CONSTANT(MIN_RING_KB), CONSTANT(MAX_RING_KB), CONSTANT(VERBATIM),
+	CONSTANT(MAX_TEMPLATES),
 	{ "CALL_SIZE", sizeof(struct call) },
 };
 

@@ -1,6 +1,8 @@
 """Promise 1: no task can make another's events be lost, and whoever floods is the one to pay."""
 
+import csv
 import re
+from collections import Counter
 
 import pytest
 
@@ -26,7 +28,7 @@ FLOODS = {
     "processes": f"/tmp/flood {AHEAD_OF_AUDITD} broodx100000000",
     "real-time-writes": f"/tmp/flood {BURSTS.format('w:4x100')}",
     "real-time-opens": f"/tmp/flood {BURSTS.format('peekx40')}",
-    "real-time-processes": f"/tmp/flood {BURSTS.format('broodx4')}",
+    "real-time-processes": f"/tmp/flood {BURSTS.format('broodx6')}",
     "bound-opens": f"/tmp/bound {BURSTS.format('peekx100')}",
     "bound-writes": f"/tmp/bound {BURSTS.format('w:4x200')}",
     "bound-ordinary": f"/tmp/bound {AHEAD_OF_AUDITD} peekx100000000",
@@ -79,8 +81,10 @@ def found(guest):
     return {name: cli.summary(guest.log(name)) for name in (*ALL, "holder", "off")}
 
 
-def events_of(summary, exe):
-    return sum(t["events"] for t in summary["threads"] if (t["exe"], t["comm"]) == (exe, "loop"))
+def events_by_program(log):
+    question = "SELECT exe, count(*) AS n FROM events WHERE comm = 'loop' GROUP BY exe"
+    rows = cli.ellipsis("query", log, question, "--format", "csv").out.splitlines()[1:]
+    return Counter({exe: int(count) for exe, count in csv.reader(rows)})
 
 
 def growth(guest, name, counter):
@@ -91,17 +95,18 @@ def growth(guest, name, counter):
 
 @pytest.mark.parametrize("name", ALL)
 def test_everyone_else_keeps_every_event_and_every_deadline(guest, found, name):
-    assert events_of(found[name], "/tmp/intruder") == INTRUSIONS
-    assert events_of(found[name], "/tmp/sensor") == 2 * SAMPLES
-    assert events_of(found[name], SCRIPTED) == AUTOPILOT_EVENTS
+    events = events_by_program(guest.log(name))
+    assert (events["/tmp/intruder"], events["/tmp/sensor"]) == (INTRUSIONS, 2 * SAMPLES)
+    assert events[SCRIPTED] == AUTOPILOT_EVENTS
     assert guest.audit(name)["overrun_us"] == guest.audit(name)["backlog_wait_time_actual"] == 0
     assert guest.never_waited(name)
     assert found[name]["boots"][0]["missing_serials"] == 0
 
 
-def test_without_packing_the_same_flood_buries_the_intruder(found):
-    assert events_of(found["off"], "/tmp/intruder") < INTRUSIONS / 2
-    assert events_of(found["off"], SCRIPTED) == AUTOPILOT_EVENTS
+def test_without_packing_the_same_flood_buries_the_intruder(guest):
+    events = events_by_program(guest.log("off"))
+    assert events["/tmp/intruder"] < INTRUSIONS / 2
+    assert events[SCRIPTED] == AUTOPILOT_EVENTS
 
 
 @pytest.mark.parametrize("name", ["writes", "real-time-writes", "bound-writes", "writes-all"])

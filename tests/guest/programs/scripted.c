@@ -99,6 +99,12 @@ static void work(long us)
 	} while (used < end);
 }
 
+static void start_afresh(void)
+{
+	response = 0;
+	due = now();
+}
+
 /* A pair of these counts the times that the thread sleeps between them. */
 static void count_sleeps(long sign)
 {
@@ -276,6 +282,8 @@ static void act(const char *name, long a, long b)
 		spin(a);
 	else if (!strcmp(name, "work"))
 		work(a);
+	else if (!strcmp(name, "forget"))
+		start_afresh();
 	else if (!strcmp(name, "sleeps"))
 		count_sleeps(a);
 	else if (!strcmp(name, "busy"))
