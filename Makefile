@@ -45,7 +45,7 @@ help:
 	@echo "make test-kernels the guest tests on each of Debian's kernels: [ONLY='KERNEL/ARCH...']"
 	@echo "make rpi4         a board's packages, in build/rpi4: [RELEASES=11] [DEB_ARCHES=armhf] [WITH_KERNEL=1] [KERNEL_SRC=TREE]"
 	@echo 'make test-rpi4    installs, boots, upgrades and purges them, on Debian 11, 12 and 13: [TESTS=FILES] [WITH_KERNEL=1]'
-	@echo 'make bench        what auditing costs a control loop, beside stock audit'
+	@echo 'make bench        what auditing costs a control loop, beside stock audit: [ARDUCOPTER=PATH]'
 	@echo "make evaluate     the paper's experiments: [ARDUCOPTER=PATH] [EXPERIMENTS=NAMES] [SHORT=1]"
 	@echo 'make fuzz         the fuzzers, side by side: [FUZZ_SECONDS=600]'
 	@echo 'make lint         ruff, mypy, shellcheck, checkpatch, sparse, warnings and clang-tidy'
@@ -102,9 +102,9 @@ test-rpi4: rpi4 $(VENV)/installed-dev
 
 bench: setup $(VENV)/installed-dev
 	$(call install,$(SEAL_PACKAGES) $(DEBIAN_PACKAGES))
-	@$(RUN_PYTHON) -m bench.vault
-	@$(RUN_PYTHON) -m bench.kernel
-	@$(RUN_PYTHON) -m bench.attachment
+	@failed=; for each in vault kernel attachment "autopilot $(ARDUCOPTER)"; do \
+		$(RUN_PYTHON) -m bench.$$each || failed=1; \
+	done; [ -z "$$failed" ]
 
 # Figure 7 is the benchmark's. Only the binary can tell which guest it needs.
 evaluate: setup $(VENV)/installed-dev

@@ -143,7 +143,7 @@ def _never_matching(template: Template) -> Template:
     return changed
 
 
-def _loop_times(record: Record) -> "pd.Series[float]":
+def loop_times(record: Record) -> "pd.Series[float]":
     """Microseconds of the thread's own CPU time, from one update of the outputs to the next."""
     updates = record.history.query("channel == 0")
     return updates["cpu_time"].diff().iloc[int(len(updates) * _WARM_UP) :] / 1000
@@ -160,7 +160,7 @@ def figure6(study: Study) -> Result:
     flights = {"no audit": flight("none", "off", None, audited=False)}
     flights |= {label(mode): flight(mode, mode, study.learned()) for mode in study.modes}
     flights["never matching"] = flight("never", "exact", never)
-    times = map(_loop_times, study.rig.fly(list(flights.values())))
+    times = map(loop_times, study.rig.fly(list(flights.values())))
     table = pd.DataFrame(
         {"mode": name, "mean, µs": round(took.mean(), 1), "worst, µs": round(took.max(), 1)}
         for name, took in zip(flights, times, strict=True)

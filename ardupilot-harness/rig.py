@@ -15,6 +15,7 @@ import pandas as pd
 
 from ..vm import kernel, qemu, rootfs
 from ..vm.cache import announced
+from ..vm.targets import DEFAULT, Flavour
 from . import session
 from .program import Program, Target
 from .session import GuestError, Trial
@@ -90,8 +91,10 @@ class Record:
 class Rig:
     """`folder` is shared with the guests. It holds the templates, the logs and the samples."""
 
-    def __init__(self, program: Program, folder: Path, rules: str = "paper") -> None:
-        self.program, self.folder, self._rules = program, folder, rules
+    def __init__(
+        self, program: Program, folder: Path, rules: str = "paper", kernel: Flavour = DEFAULT
+    ) -> None:
+        self.program, self.folder, self._rules, self._kernel = program, folder, rules, kernel
         self._on_board = program.target == Target.NAVIO2
         self._stage()
 
@@ -120,6 +123,7 @@ class Rig:
         memory = 1024 + int(seconds * _LOG_MB_PER_SECOND)
         return qemu.Machine(
             program.arch,
+            self._kernel,
             icount=True,
             icount_shift=icount_shift,
             memory_mb=memory,

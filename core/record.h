@@ -8,7 +8,7 @@
 #include "codec/run.h"
 #include "walk.h"
 
-/* A log with no pack and no loss by name still says that it is of version 1. */
+/* A log in which nothing is packed without a template still says that it is of version 1. */
 #define ELL_LOG_VERSION	2
 
 enum ell_record_type {

@@ -8,15 +8,12 @@ static size_t iteration_bytes(const struct ell_template *tpl)
 	       ell_event_size(tpl->has_addresses ? ELL_MAX_ADDRESS : 0);
 }
 
-size_t ell_reducer_bytes(const struct ell_reducer *r)
+size_t ell_reducer_bytes(const struct ell_template *tpl)
 {
-	const struct ell_template *tpl = r->who.tpl;
-	size_t bytes = sizeof(*r) + (r->packer ? sizeof(*r->packer) + ell_pack_model_bytes() : 0);
-
 	if (!tpl)
-		return bytes;
-	return bytes + iteration_bytes(tpl) + tpl->step_count * sizeof(u16) +
-	       ell_run_bytes(tpl, ELL_RUN_VERSION);
+		return sizeof(struct ell_reducer);
+	return sizeof(struct ell_reducer) + iteration_bytes(tpl) +
+	       tpl->step_count * sizeof(u16) + ell_run_bytes(tpl, ELL_RUN_VERSION);
 }
 
 static struct ell_reducer *create(enum ell_abi abi, const struct ell_classes *classes, u32 bind,
@@ -118,7 +115,7 @@ static bool is_to_be_packed(struct ell_reducer *r, const struct ell_event *event
 		return false;
 	if (r->packs_repeats &&
 	    ell_kinds_count_event(&r->packer->kinds, ell_class(r->classes, event->nr), event) &&
-	    r->iteration.repeats)
+	    (r->iteration.repeats || event->seq - r->iteration.first >= ELL_MAX_LENGTH))
 		return true;
 	return r->is_overloaded && r->is_overloaded(r->owner);
 }

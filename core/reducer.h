@@ -8,8 +8,8 @@
  * and so is every held event of the iteration, past and to come.
  *
  * What keeps repeating can be packed instead: a held event of a known kind, in a
- * deviation of a known kind or in a thread that has no template. Under overload,
- * every held event can.
+ * deviation of a known kind or of no end, or in a thread that has no template.
+ * Under overload, every held event can.
  *
  * Timing goes by an iteration's work: its events other than a boundary. The
  * duration runs from the first of them to the next boundary, and the period
@@ -89,7 +89,8 @@ struct ell_reducer *ell_reducer_create_bare(enum ell_abi abi, const struct ell_c
 int ell_reducer_prepare_packing(struct ell_reducer *r);
 int ell_reducer_pack_repeats(struct ell_reducer *r, bool packs);
 void ell_reducer_destroy(struct ell_reducer *r);
-size_t ell_reducer_bytes(const struct ell_reducer *r);
+/* Without its packer. @tpl may be NULL. */
+size_t ell_reducer_bytes(const struct ell_template *tpl);
 
 /* Feed the first event of an identity, which is never held. */
 void ell_reducer_identify(struct ell_reducer *r, const struct ell_event *event,

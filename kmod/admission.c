@@ -79,18 +79,13 @@ static noinline enum ell_fate appeal(const struct ell_account *account, struct e
 enum ell_fate ell_admission_ask(struct ell_account *account, const struct ell_call *call,
 				bool bound, bool templated)
 {
+	struct ell_payer payer = ell_payer_of_current(templated);
 	enum ell_fate fate = ELL_ADMITTED;
-	struct ell_payer payer;
 
-	if (!bound && !READ_ONCE(ell_settings.packing))
-		return ELL_LEFT_TO_AUDIT;
-	if (ell_backlog_is_calm())
-		return ELL_ADMITTED;
-	payer = ell_payer_of_current(templated);
 	if (!ell_backlog_admits(account, &payer))
 		fate = appeal(account, &payer, bound);
 	if (fate != ELL_REFUSED)
-		ell_backlog_charge(account, call->plain ? PLAIN_RECORDS : OTHER_RECORDS);
+		ell_backlog_charge(account, &payer, call->plain ? PLAIN_RECORDS : OTHER_RECORDS);
 	return fate;
 }
 

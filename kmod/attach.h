@@ -18,10 +18,10 @@
 struct ell_task {
 	unsigned long reserved;		/* the attachment's */
 	bool nowait;			/* it must never sleep on the backlog */
-	bool guarded;			/* it may use the reserve, while that lasts */
 	bool logged;			/* the attachment has put @marks in a record */
 	bool gated;			/* ell_hook_entry() asks for ell_hook_gate() */
 	u8 marks_len;			/* cleared when the syscall is over */
+	u16 credit;			/* records that it may still put in the reserve */
 	u64 hook[12];			/* hook.c's */
 	char marks[128];		/* fields to end the SYSCALL record with */
 };

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include <linux/hash.h>
 #include <linux/ktime.h>
 #include <linux/stringhash.h>
 
@@ -7,6 +8,7 @@
 #include "compat.h"
 
 #define SHARES		4
+#define NAME_BITS	11
 #define YOUTH		NSEC_PER_SEC
 /* Records in flight between kauditd's queues make the length waver by less. */
 #define WAVER		8
@@ -14,16 +16,22 @@
 static u32 this_round;
 static atomic_t charged;	/* in this round */
 static u32 stalled_at;		/* the length then, or 0 */
-static struct ell_account estates[U8_MAX + 1];
+static struct ell_account estates[1 << NAME_BITS];
 
 struct ell_payer ell_payer_of_current(bool templated)
 {
-	const char *comm = current->comm;
 	bool real_time = rt_or_dl_task(current);
+	const char *comm = current->comm;
+	const struct file *exe;
+	u32 name;
 
+	rcu_read_lock();
+	exe = current->mm ? rcu_dereference(current->mm->exe_file) : NULL;
+	name = full_name_hash(exe ? file_inode(exe) : NULL, comm, strnlen(comm, ELL_COMM_SIZE));
+	rcu_read_unlock();
 	return (struct ell_payer){
 		.born = current->start_time,
-		.name = full_name_hash(NULL, comm, strnlen(comm, ELL_COMM_SIZE)) << 1 | real_time,
+		.name = hash_32(name, NAME_BITS - 1) << 1 | real_time,
 		.standing = templated ? ELL_TEMPLATED : real_time ? ELL_REAL_TIME : ELL_ORDINARY,
 	};
 }
@@ -102,19 +110,21 @@ bool ell_backlog_admits(const struct ell_account *account, const struct ell_paye
 	return used < room && 2 * debt * room < max_t(u64, backlog.limit, room) * (room - used);
 }
 
-void ell_backlog_charge(struct ell_account *account, u32 records)
+void ell_backlog_charge(struct ell_account *account, const struct ell_payer *payer, u32 records)
 {
 	if (ell_backlog_is_calm())
 		return;
 	atomic_add(records, &charged);
 	add_debt(account, records, 0);
+	account->name = payer->name;
 }
 
-void ell_backlog_bequeath(const struct ell_account *account, const struct ell_payer *payer)
+void ell_backlog_bequeath(const struct ell_account *account)
 {
 	struct ell_account owed = as_of_now(account);
 
-	add_debt(&estates[payer->name], owed.now, owed.before);
+	if (owed.now || owed.before)
+		add_debt(&estates[account->name], owed.now, owed.before);
 }
 
 bool ell_backlog_has_moved(struct ell_backlog_mark *mark)

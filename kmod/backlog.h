@@ -25,11 +25,12 @@ enum ell_standing { ELL_ORDINARY = 1, ELL_REAL_TIME, ELL_TEMPLATED };
 struct ell_account {
 	u32 round;
 	u32 now, before;
+	u16 name;	/* its payer's */
 };
 
 struct ell_payer {
 	u64 born;
-	u8 name;	/* a digest */
+	u16 name;	/* a digest of its comm and its executable */
 	u8 standing;
 };
 
@@ -40,9 +41,9 @@ bool ell_backlog_is_calm(void);
 /* For records that are charged to nobody. */
 bool ell_backlog_has_room(enum ell_standing standing);
 bool ell_backlog_admits(const struct ell_account *account, const struct ell_payer *payer);
-void ell_backlog_charge(struct ell_account *account, u32 records);
-/* The payer has died. */
-void ell_backlog_bequeath(const struct ell_account *account, const struct ell_payer *payer);
+void ell_backlog_charge(struct ell_account *account, const struct ell_payer *payer, u32 records);
+/* Its payer has died. */
+void ell_backlog_bequeath(const struct ell_account *account);
 
 /* All zeros is a new one. */
 struct ell_backlog_mark {

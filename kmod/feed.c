@@ -21,7 +21,8 @@ static struct ell_account *account_of(struct ell_thread *thread)
 void ell_feed_charge(struct ell_thread *thread)
 {
 	if (ell_log_records != records_charged)
-		ell_backlog_charge(account_of(thread), ell_log_records - records_charged);
+		ell_backlog_charge(account_of(thread), &thread->payer,
+				   ell_log_records - records_charged);
 	records_charged = ell_log_records;
 }
 

@@ -31,7 +31,9 @@ struct ell_hooked {
 	struct ell_pace pace;
 	struct ell_account account;	/* of the stock path */
 	bool busy;			/* it has been, since it was last bound */
-	bool left_to_audit;		/* its latest event was */
+	/* Of its latest event on the stock path */
+	bool unadmitted;
+	bool calm;			/* the backlog was */
 
 	/* The syscall in progress */
 	u64 mono, wall;			/* 0 if it gets no marks */
@@ -42,6 +44,9 @@ struct ell_hooked {
 };
 
 static_assert(sizeof(struct ell_hooked) <= sizeof_field(struct ell_task, hook));
+
+/* For records that a call logs while it runs, before it can be admitted. */
+#define CREDIT_IN_CALL	16
 
 static unsigned long secret __ro_after_init;
 
@@ -161,17 +166,17 @@ u64 ell_hook_entry(struct ell_task *state, const struct ell_call *call)
 	count_loss(state);
 	task->flags = 0;
 	task->seq = 0;
-	if (!task->thread)
-		state->guarded = READ_ONCE(ell_settings.packing) && !task->left_to_audit;
+	state->credit = 0;
 	if (!has_template(task))
 		state->gated = ell_hook_gates(call);
 	if (READ_ONCE(ell_settings.mode) == ELL_OFF) {
-		state->guarded = false;
 		task->mono = 0;
 		task->boundary = 0;
 		return 0;
 	}
 
+	if (!task->unadmitted && (state->nowait || READ_ONCE(ell_settings.packing)))
+		state->credit = CREDIT_IN_CALL;
 	task->mono = ktime_get_ns();
 	task->wall = ktime_mono_to_real(task->mono);
 	if (!is_boundary(task, call))
@@ -321,7 +326,8 @@ static bool is_worth_packing(struct ell_hooked *task, const struct ell_call *cal
 {
 	enum ell_packing packing = READ_ONCE(ell_settings.packing);
 
-	if (!packing || !call->plain || !(usual_class(call) & ELL_HARMLESS))
+	if (!packing || (packing == ELL_PACK_OVERLOAD && task->calm) || !call->plain ||
+	    !(usual_class(call) & ELL_HARMLESS))
 		return false;
 	task->busy |= ell_pace_is_busy(&task->pace, task->mono);
 	return task->busy && (packing == ELL_PACK_ALL || ell_admission_is_overloaded(&task->account));
@@ -423,11 +429,15 @@ static noinline bool take_stock_path(struct ell_task *state, const struct ell_ca
 				     bool shadow)
 {
 	struct ell_hooked *task = hooked_of(state);
-	enum ell_fate fate = ell_admission_ask(&task->account, call, state->nowait,
-					       has_template(task));
+	enum ell_fate fate = ELL_ADMITTED;
 
-	task->left_to_audit = fate == ELL_LEFT_TO_AUDIT;
-	state->guarded = !task->left_to_audit && READ_ONCE(ell_settings.packing);
+	task->calm = ell_backlog_is_calm();
+	if (!state->nowait && !READ_ONCE(ell_settings.packing))
+		fate = ELL_LEFT_TO_AUDIT;
+	else if (!task->calm)
+		fate = ell_admission_ask(&task->account, call, state->nowait, has_template(task));
+	task->unadmitted = fate != ELL_ADMITTED;
+	state->credit = fate == ELL_ADMITTED ? U16_MAX : 0;
 	state->logged = false;
 	task->at_stake = task->thread && !shadow;
 	if (fate != ELL_REFUSED)
@@ -468,10 +478,9 @@ bool ell_hook_exit(struct ell_task *state,
 
 void ell_hook_free(struct ell_task *state)
 {
-	struct ell_payer payer = ell_payer_of_current(false);
 	struct ell_hooked *task = hooked_of(state);
 
-	ell_backlog_bequeath(&task->account, &payer);
+	ell_backlog_bequeath(&task->account);
 	count_loss(state);
 	if (task->thread)
 		unbind(state);

@@ -91,7 +91,6 @@ void ell_losses_tell(void)
 
 	if (all == told_of)
 		return;
-	ell_log_note_overload();
 	for (u32 i = 0; i < ELL_MAX_LOSERS; i++) {
 		struct ell_loser_status status;
 		u64 untold = read_untold(i, &status);

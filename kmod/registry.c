@@ -12,7 +12,14 @@
 LIST_HEAD(ell_registry);
 u32 ell_registry_version;
 static DEFINE_HASHTABLE(by_comm, 8);
+/* A bit for how each name that ever had a template begins. Most threads need look no further. */
+static DECLARE_BITMAP(beginnings, 1024);
 static u32 last_id;
+
+static unsigned int beginning_of(const char *comm)
+{
+	return comm[0] ? ((u8)comm[0] << 5 ^ (u8)comm[1]) % 1024 : 0;
+}
 
 /* The name is padded with zeros, as a task's own is not on every kernel. */
 static u64 comm_key(const char *comm)
@@ -28,7 +35,7 @@ static bool current_runs(const char *path)
 	return ell_task_exe_path(found, sizeof(found)) && !strcmp(found, path);
 }
 
-struct ell_loaded *ell_registry_get(u32 arch)
+static noinline struct ell_loaded *look_up(u32 arch)
 {
 	struct ell_loaded *loaded;
 	char comm[ELL_COMM_SIZE];
@@ -51,6 +58,11 @@ struct ell_loaded *ell_registry_get(u32 arch)
 	}
 	rcu_read_unlock();
 	return loaded;
+}
+
+struct ell_loaded *ell_registry_get(u32 arch)
+{
+	return test_bit(beginning_of(current->comm), beginnings) ? look_up(arch) : NULL;
 }
 
 void ell_registry_put(struct ell_loaded *loaded)
@@ -175,6 +187,7 @@ static void install(struct ell_loaded *new)
 
 	new->id = ++last_id;
 	list_move_tail(&new->link, &ell_registry);
+	set_bit(beginning_of(new->tpl->comm), beginnings);
 	hash_add_rcu(by_comm, &new->by_comm, comm_key(new->tpl->comm));
 	if (old)
 		retire(old);

@@ -149,7 +149,7 @@ void ell_thread_end(struct ell_thread *thread)
 {
 	ell_departed_lost += thread->reducer ? thread->reducer->tally.lost : thread->count;
 	for (int i = 0; i < ARRAY_SIZE(thread->accounts); i++)
-		ell_backlog_bequeath(&thread->accounts[i], &thread->payer);
+		ell_backlog_bequeath(&thread->accounts[i]);
 	ell_reducer_destroy(thread->reducer);
 	ell_pool_end_ring(thread);
 	if (!free_if_released(thread))
@@ -190,6 +190,9 @@ void ell_thread_exit(void)
 
 size_t ell_thread_bytes(const struct ell_thread *thread)
 {
+	const struct ell_reducer *reducer = thread->reducer;
+
 	return sizeof(*thread) + PAGE_ALIGN(thread->ring.size + ELL_MAX_ENTRY_SIZE) +
-	       ell_reducer_bytes(thread->reducer);
+	       ell_reducer_bytes(reducer->who.tpl) +
+	       (reducer->packer ? sizeof(*reducer->packer) + ell_pack_model_bytes() : 0);
 }

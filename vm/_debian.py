@@ -15,6 +15,7 @@ KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 DRIVERS = ("virtio_mmio", "virtio_pci", "9pnet_virtio", "9p", "virtio_net", "virtio_blk")
 DRIVERS_TOO = ("crc32c_generic", "ext4")
 """All that a guest needs, where it is not built in."""
+NAVIO2_DRIVERS = ("spidev", "i2c_dev")
 
 
 class Archive:
@@ -83,7 +84,7 @@ def extract(debian_arch: str, root: Path, packages: str, release: str = "") -> N
             (root / name).symlink_to(f"usr/{name}")
 
 
-def _keep_drivers(root: Path, out: Path) -> None:
+def _keep_drivers(root: Path, out: Path, names: list[str]) -> None:
     """Numbered, so that each is loaded after those that it needs."""
     files = {path.name.split(".")[0].replace("-", "_"): path for path in root.rglob("*.ko*")}
     out.mkdir()
@@ -95,13 +96,14 @@ def _keep_drivers(root: Path, out: Path) -> None:
             data = lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
             (out / f"{len(list(out.iterdir())):02}-{name}.ko").write_bytes(data)
 
-    for name in (*DRIVERS, *DRIVERS_TOO):
+    for name in names:
         keep(name)
 
 
 def fetch(arch: Architecture, flavour: Flavour) -> Path:
     """A folder with the image, the drivers, and in root/ the headers as Debian installs them."""
     suite, host = flavour.suite or cache.suite(), cache.debian_arch()
+    drivers = [*DRIVERS, *DRIVERS_TOO, *NAVIO2_DRIVERS * (arch.has_navio2 and flavour.takes_navio2)]
 
     def unpack(out: Path) -> None:
         with tempfile.TemporaryDirectory(dir=out) as name:
@@ -116,11 +118,11 @@ def fetch(arch: Architecture, flavour: Flavour) -> Path:
             files = Path(name) / "files"
             archive.unpack([f"{part}:{arch.debian}" for part in parts], files)
             shutil.copyfile(next(files.rglob("vmlinuz*")), out / "image")
-            _keep_drivers(files, out / "drivers")
+            _keep_drivers(files, out / "drivers", drivers)
             archive.unpack([f"{headers}:{arch.debian}", *shared], out / "root")
             (out / "headers").symlink_to(f"root/usr/src/{headers}")
 
-    inputs = [suite, str(flavour.debian), *DRIVERS, *DRIVERS_TOO]
+    inputs = [suite, str(flavour.debian), *drivers]
     return cache.product(f"linux-{arch.name}-{flavour.name}", inputs, unpack)
 
 

@@ -47,7 +47,7 @@ def build(linux: kernel.Kernel) -> list[Path]:
     }
     if arch.compat_triplet:
         folders["opt/harness32"] = programs("ardupilot-harness", arch.compat_triplet)
-    has_board = arch.has_navio2 and linux.flavour.patched
+    has_board = arch.has_navio2 and (linux.flavour.patched or linux.flavour.takes_navio2)
     wanted = [modules.ELLIPSIS, modules.NAVIO2] if has_board else [modules.ELLIPSIS]
     built = [module.build(linux) for module in wanted] if linux.flavour.has_module else []
 

@@ -48,6 +48,8 @@ class Flavour:
     """Where that comes from. By default, this machine's release."""
     traceable: bool = False
     """Whether the module can attach to it without the patch."""
+    takes_navio2: bool = False
+    """Whether the simulated board builds for it, although it is not patched."""
     variables: tuple[str, ...] = ()
     """For each make in its tree. One that lacked them would configure the tree anew."""
 
@@ -120,7 +122,7 @@ KERNELS = {
         DEBIAN,
         _debian("5.10", "bullseye", real_time=False),
         _debian("6.1", "bookworm", real_time=False),
-        _debian("6.12-rt", "trixie", real_time=True),
+        replace(_debian("6.12-rt", "trixie", real_time=True), takes_navio2=True),
         _debian("newest", "trixie-backports", real_time=True),
         replace(DEBUG, name="stock-debug", patched=False, traceable=True),
     )

@@ -19,10 +19,10 @@ static_assert(ELL_LINE_SIZE == AUDIT_REDUCER_TITLE_MAX);
 		      offsetofend(struct ours, a) == offsetofend(struct theirs, b))
 
 SAME_PLACE(ell_task, nowait, audit_reducer_task, nowait);
-SAME_PLACE(ell_task, guarded, audit_reducer_task, guarded);
 SAME_PLACE(ell_task, logged, audit_reducer_task, logged);
 SAME_PLACE(ell_task, gated, audit_reducer_task, gated);
 SAME_PLACE(ell_task, marks_len, audit_reducer_task, marks_len);
+SAME_PLACE(ell_task, credit, audit_reducer_task, credit);
 SAME_PLACE(ell_task, hook, audit_reducer_task, cb);
 SAME_PLACE(ell_task, marks, audit_reducer_task, marks);
 SAME_PLACE(ell_call, arch, audit_call, arch);

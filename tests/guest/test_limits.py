@@ -14,15 +14,15 @@ STATUS = "sleep 3; auditctl --ellipsis-status"
 
 
 def stalled(iterations, writes):
-    """auditd stops for two seconds, in which another program fills the retry queue."""
+    """auditd stops for over three seconds, in which another program fills the reserve."""
     return f"""{scripted(f"{iterations}*w:3x{writes}")} & sleep 0.3; kill -STOP $(pidof auditd)
-        /tmp/flood '60*w:4x10' >/dev/null; sleep 1.4; kill -CONT $(pidof auditd); wait; {STATUS}"""
+        /tmp/flood '220*w:4x20' >/dev/null; sleep 1; kill -CONT $(pidof auditd); wait; {STATUS}"""
 
 
 @pytest.fixture(scope="module")
 def guest(request, tmp_path_factory):
     guest = Guest(machine(request.config), tmp_path_factory.mktemp("limits"))
-    guest.write("loop.tpl", guest.template(f"write a0=3 times=1..20\nclose times=0..{CLOSES} full"))
+    guest.write("loop.tpl", guest.template(f"write a0=3 times=1..80\nclose times=0..{CLOSES} full"))
     flooding = f"-a always,exit {native()} -S write -F exe=/tmp/flood\n"
     guest.write("flood.rules", (guest.folder / "scripted.rules").read_text() + flooding)
 
@@ -38,8 +38,10 @@ def guest(request, tmp_path_factory):
         [
             under("-f 2", "panic", f"{STORM}; {STATUS}"),
             under("-f 0", "rate", limited, rules="flood.rules"),
-            under("--backlog_wait_time 0", "stall", stalled(280, 3), rules="flood.rules"),
-            under("--backlog_wait_time 0", "long-stall", stalled(280, 20), rules="flood.rules"),
+            *(
+                under("--backlog_wait_time 0", name, command, rules="flood.rules", pack="off")
+                for name, command in (("stall", stalled(380, 3)), ("long-stall", stalled(380, 80)))
+            ),
         ],
         prologue=f"cp {SCRIPTED} /tmp/flood; auditctl -b 1000 --backlog_wait_time 60000",
     )
@@ -68,14 +70,14 @@ def test_a_rate_limit_drops_none_of_ours_and_what_it_drops_is_reported(guest):
     assert after["lost_events"] > 80
 
 
-def test_held_events_wait_in_their_ring_while_the_retry_queue_is_full(guest):
+def test_held_events_wait_in_their_ring_while_the_reserve_is_full(guest):
     assert guest.audit("stall")["lost"] > guest.audit("rate")["lost"]
     found = accounts(guest.log("stall"))
-    assert (found["events"], found["lost_events"]) == (280 * 3, 0)
+    assert (found["events"], found["lost_events"]) == (380 * 3, 0)
 
 
 def test_what_a_full_ring_then_costs_is_counted_to_the_event(guest):
     log = guest.log("long-stall")
     found = accounts(log)
-    assert found["numbers"] == 280 * 20
+    assert found["numbers"] == 380 * 80
     assert reported_lost(log) == found["lost_events"] > 0

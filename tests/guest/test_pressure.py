@@ -1,7 +1,5 @@
 """Faults of audit itself: floods, a starved worker, an auditd that stops or cannot write."""
 
-from dataclasses import replace
-
 import pytest
 
 from support import cli, raw
@@ -27,12 +25,13 @@ def made(tenths):
 
 
 def flood(name, settings, tenths):
+    """With packing off, nothing holds it back. test_floods.py has the rest."""
     command = f"""
         auditctl {settings} >/dev/null
         /tmp/flood priority:-17 w:4x100000000 &
         {autopilot(tenths)}
         killall flood; wait; auditctl -b 8192 --backlog_wait_time 0 >/dev/null; sleep 2"""
-    return trial(name, command, rules="flood.rules")
+    return trial(name, command, rules="flood.rules", pack="off")
 
 
 def meanwhile(name, fault, mode="exact", tenths=25):
@@ -58,7 +57,7 @@ def guest(request, tmp_path_factory):
             meanwhile("killed", "kill -9 $(pidof auditd); sleep 1; auditd"),
             meanwhile("full-disk", full_disk),
             meanwhile("starved", starving),
-            replace(trial("overload", overload), before=f"auditctl -b {size(8192, 512)}"),
+            trial("overload", overload, before=f"auditctl -b {size(8192, 512)}", pack="off"),
             *(flood(name, *how) for name, how in FLOODS.items()),
         ],
         prologue=f"""

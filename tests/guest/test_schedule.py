@@ -18,7 +18,8 @@ SECONDS = 0.7
 BOARD = """mkdir -p /usr/libexec/ellipsis /usr/share/ellipsis; cp loop /usr/libexec/ellipsis
     cp common.sh /usr/share/ellipsis
     sed -i 's|^export PATH=|&/usr/local/sbin:|; s/flock -n 9/true/' /usr/share/ellipsis/common.sh
-    auditctl -b 50000 --backlog_wait_time 0; sh ellipsis-bench 100 >costs.txt 2>/dev/null"""
+    ln -s /proc/self/fd/0 /dev/stdin; auditctl -b 50000 --backlog_wait_time 0
+    sh ellipsis-bench 100 >costs.txt"""
 
 
 @dataclass(frozen=True)

@@ -89,7 +89,7 @@ static void refine_stamp(const struct ell_traced *traced, struct audit_context *
 static bool draws_on_reserve(const struct ell_task *task)
 {
 	return task->nowait ||
-	       (task->guarded && !ell_queue_is_below_limit() && ell_queue_is_within_reserve());
+	       (task->credit && !ell_queue_is_below_limit() && ell_queue_is_within_reserve());
 }
 
 static bool diverts_start(unsigned long context, unsigned long gfp, unsigned long type)
@@ -135,12 +135,12 @@ static void write_header(struct audit_buffer *buffer, struct audit_context *cont
 }
 
 /* Each spare may be with a task that has been preempted. The last are kept for real-time ones. */
-static struct audit_buffer *borrow(const struct ell_task *task, gfp_t gfp, int type)
+static struct audit_buffer *borrow(gfp_t gfp, int type)
 {
 	struct audit_buffer *buffer;
 
 	for (int ms = 0; ms < CLOSING_MS; ms++) {
-		if (!task->guarded || !gfpflags_allow_blocking(gfp) || rt_or_dl_task(current))
+		if (!gfpflags_allow_blocking(gfp) || rt_or_dl_task(current))
 			break;
 		buffer = ell_spare_take_plentiful(type);
 		if (buffer)
@@ -150,6 +150,19 @@ static struct audit_buffer *borrow(const struct ell_task *task, gfp_t gfp, int t
 	return ell_spare_take(type);
 }
 
+static bool find_room(struct ell_task *task)
+{
+	struct ell_backlog backlog;
+
+	ell_queue_look(&backlog);
+	if (!backlog.limit || backlog.length <= backlog.limit)
+		return true;
+	if (!task->credit || !ell_queue_is_within_reserve())
+		return false;
+	task->credit--;
+	return true;
+}
+
 static struct audit_buffer *start_in_reserve(struct ell_traced *traced,
 					     struct audit_context *context, gfp_t gfp, int type)
 {
@@ -157,8 +170,8 @@ static struct audit_buffer *start_in_reserve(struct ell_traced *traced,
 
 	if (!is_wanted(type))
 		return NULL;
-	if (ell_queue_is_within_reserve())
-		buffer = borrow(&traced->task, gfp, type);
+	if (find_room(&traced->task))
+		buffer = borrow(gfp, type);
 	if (buffer) {
 		write_header(buffer, context);
 		traced->lent = true;
