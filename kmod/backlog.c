@@ -31,7 +31,7 @@ struct ell_payer ell_payer_of_current(bool templated)
 	rcu_read_unlock();
 	return (struct ell_payer){
 		.born = current->start_time,
-		.name = hash_32(name, NAME_BITS - 1) << 1 | real_time,
+		.name = hash_32(name, NAME_BITS - 1) << 1 | rt_or_dl_task_policy(current),
 		.standing = templated ? ELL_TEMPLATED : real_time ? ELL_REAL_TIME : ELL_ORDINARY,
 	};
 }

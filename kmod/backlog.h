@@ -30,7 +30,7 @@ struct ell_account {
 
 struct ell_payer {
 	u64 born;
-	u16 name;	/* a digest of its comm and its executable */
+	u16 name;	/* a digest of its comm, its executable and its policy */
 	u8 standing;
 };
 

@@ -1,4 +1,4 @@
-"""Each allocation fails in turn: in a bound thread, in the worker, and in a request."""
+"""Each allocation fails in turn, in the worker and in a request. A bound thread makes none."""
 
 import errno
 import re
@@ -35,8 +35,8 @@ def guest(request, tmp_path_factory):
         struct.pack("HHI", 1, 4, 0) + b"".join(struct.pack("I", len(t)) + t for t in tables),
     )
 
-    # It binds, changes its identity and deviates, so that it meets every allocation of the hooks.
-    pilot = f"/tmp/scripted failnth:$n {USUAL} w:3,uid:7,w:4,uid:0 '3*{USUAL}' spared"
+    # Its first allocation is to fail, and it binds, changes its identity and deviates.
+    pilot = f"/tmp/scripted failnth:1 {USUAL} w:3,uid:7,w:4,uid:0 '3*{USUAL}' spared"
     worker = f"""echo $n >$countdown; {scripted(f"3*{USUAL}", "w:3", f"2*{USUAL}")}
         sleep 0.1; read left <$countdown; echo 0 >$countdown; [ $left -gt 0 ]"""
     load = """answer=$(/tmp/request $n <load.request); count=$(auditctl --ellipsis-list | wc -l)

@@ -37,6 +37,8 @@ def guest(request, tmp_path_factory):
             {scripted("chmod,aside", "priority:0,w:3,chmod")}; stop""",
         "ordinary": f"""{barrier("fchmod")}; sealer 300 nothing
             {scripted("rename:1,priority:0,aside")}; stop""",
+        "busy": f"""auditctl --ellipsis-pack all; {barrier("fchmod")}; sealer 300 nothing
+            {scripted("rename:1,priority:0", "w:3x30,chmod")}; stop""",
         "unarmed": f"""{barrier("default")}; /tmp/true
             attempt doctor auditctl --ellipsis-doctor; stop""",
         "timeout": f"""{barrier(chmods, 300)}; sealer 0 skipped
@@ -152,3 +154,8 @@ def test_a_lock_freezes_the_barrier_and_it_still_works(guest):
         "barrier armed\nbarrier_timeout 2000\nbarrier_waits 1\nbarrier_misses 0"
         in guest.said("status")[1]
     )
+
+
+def test_a_thread_cannot_get_past_by_being_busy_enough_for_a_ring(guest):
+    assert raw.ours(guest.log("busy"), "pack", comm="renamed")
+    assert [intent["call"] for intent in intents(guest, "busy")] == ["fchmod"]

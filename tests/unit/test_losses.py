@@ -1,5 +1,6 @@
 """A loss stays under its own boot and node, whatever rewrites the log."""
 
+import re
 from itertools import chain, zip_longest
 
 import pytest
@@ -64,3 +65,31 @@ def test_a_boot_that_is_filtered_out_takes_its_losses_along(tmp_path):
 def test_a_boot_that_begins_within_an_earlier_ones_gap_does_not_fill_it(tmp_path):
     log = save(tmp_path / "a.log", boot(20), boot(0, first=25))
     assert losses(log) == [(None, 20), (None, 0)]
+
+
+def refusal(serial, lost, name=' pid="9" uid="0" comm="flood" exe=2F1B5B324A'):
+    return f'type=KERNEL_OTHER msg=audit(1750000100.000:{serial}): ellipsis="loss" lost="{lost}"{name}\n'
+
+
+def test_refused_events_are_counted_by_name_and_once(flight, tmp_path):
+    lines = boot(3)
+    last = int(re.findall(r":(\d+)\)", lines[-1])[0])
+    told = refusal(last + 1, 20), refusal(last + 2, 5), refusal(last + 3, 2, "")
+    log = save(tmp_path / "a.log", lines, told)
+    whole = rewritten(log, "reconstruct")
+    for path in (log, whole):
+        found = cli.summary(path)
+        assert found["missing"]["lost"] == 3 + 27
+        assert [(it["comm"], it["pid"], it["lost_events"]) for it in found["losers"]] == [
+            ("flood", 9, 25),
+            (None, None, 2),
+        ]
+    others = (
+        rewritten(log, "reduce", "-t", flight.templates),
+        rewritten(whole, "reconstruct", "--process=40"),
+    )
+    for path in (log, whole, *others):
+        assert losses(path) == [(None, 3 + 27)], path
+    shown = cli.ellipsis("summary", log).out
+    assert "flooded the backlog" in shown
+    assert "\x1b" not in shown

@@ -185,6 +185,16 @@ def test_deviations_that_repeat_are_packed_and_are_still_deviations(deviating, t
     assert len(set(patches)) == 1
 
 
+def test_a_deviation_that_never_ends_is_packed_once_no_iteration_could_be_so_long(tmp_path):
+    log = MadeUp()
+    log.thread().iterate([write(4)] * 5000, 1)
+    (tmp_path / "loop.tpl").write_text(made_up.template("write a0=3"))
+    packed = pack(log.save(tmp_path / "full.log"), "-t", tmp_path / "loop.tpl")
+    assert len(raw.records(packed, "SYSCALL", a0="4")) == 4096
+    found = cli.summary(packed)
+    assert (found["packed_events"], found["expected_events"]) == (5000 - 4096, 0)
+
+
 def test_a_pack_ends_at_its_limit_of_deviations(tmp_path):
     log = MadeUp()
     log.thread().iterate([write(4)], 1200)

@@ -1,0 +1,62 @@
+"""Packing and waiting, on four CPUs that really run at once, while settings and the module change."""
+
+import re
+
+import pytest
+
+from support import cli, raw
+from support.guest import SCRIPTED, Guest, machine, native, scripted, size, trial
+
+WRITERS, ROUNDS = 3, size(3, 1, on_debian=2)
+# They are ordinary tasks, so they wait for the backlog, and cannot starve the shell.
+WRITER = scripted("priority:0", f"period:{size(20_000, 200_000)}", "1000000*w:3x20,peek")
+FLOOD = "/tmp/flood priority:0 peekx100000000"
+
+CHANGES = f"""
+    for i in $(seq {WRITERS}); do {WRITER} & writers="$writers $!"; done
+    for i in $(seq {ROUNDS}); do
+        for pack in overload all off all; do auditctl --ellipsis-pack $pack; sleep 0.4; done
+        auditctl --ellipsis-load loop.tpl; sleep 0.3; auditctl --ellipsis-mode profile; sleep 0.4
+        rmmod ellipsis; insmod /ellipsis.ko; auditctl --ellipsis-pack all --ellipsis-mode exact
+        sleep 0.4
+    done
+    kill -STOP $writers; sleep 1
+    for pid in $writers; do awk '/^pos/ {{ print "wrote", $2 / 4 }}' /proc/$pid/fdinfo/3; done
+    auditctl --ellipsis-mode profile; sleep 6; attempt dormant auditctl --ellipsis-status
+    rmmod ellipsis; insmod /ellipsis.ko; kill -9 $writers; wait"""
+
+# auditd is stopped, so the floods are waiting when the module goes.
+WAITING = f"""auditctl -b 100 --backlog_wait_time 0 >/dev/null; kill -STOP $(pidof auditd)
+    for i in 1 2 3; do {FLOOD} & floods="$floods $!"; done
+    until auditctl --ellipsis-status | grep -q '^waited_events [1-9]'; do sleep 0.2; done
+    attempt unloading rmmod ellipsis
+    kill $floods; wait; kill -CONT $(pidof auditd); auditctl -b 200000 >/dev/null
+    insmod /ellipsis.ko; auditctl -m wake; sleep 2"""
+
+
+@pytest.fixture(scope="module")
+def guest(request, tmp_path_factory):
+    guest = Guest(machine(request.config, icount=False, cpus=4), tmp_path_factory.mktemp("races"))
+    guest.write("loop.tpl", guest.template("write a0=3 times=1..19"))
+    rule = f"-a always,exit {native()} -S write,openat,close"
+    guest.write("races.rules", f"{rule} -F exe={SCRIPTED}\n{rule} -F exe=/tmp/flood\n")
+    options = {"templates": None, "rules": "races.rules", "pack": "all"}
+    return guest.run(
+        [trial("changes", CHANGES, **options), trial("waiting", WAITING, **options)],
+        prologue=f"cp {SCRIPTED} /tmp/flood; auditctl -f 0 -b 200000",
+    )
+
+
+def test_every_write_is_in_the_log_once(guest):
+    log = guest.log("changes")
+    writes = [e for e in cli.events(log) if e["syscall"] == "write" and e["comm"] == "loop"]
+    assert len(writes) == sum(map(int, re.findall(r"wrote (\d+)", guest.out("changes"))))
+    found = cli.summary(log)
+    assert found["packed_events"] > 0
+    assert found["lost_events"] == found["duplicate_events"] == guest.audit("changes")["lost"] == 0
+    assert len(raw.ours(log, "thread", op="bind")) > WRITERS * ROUNDS
+
+
+def test_the_module_can_go_while_threads_are_dormant_or_waiting(guest):
+    assert "\nthreads 0\n" in guest.said("dormant")[1]
+    assert guest.said("unloading") == (0, "")
