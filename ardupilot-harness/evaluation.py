@@ -11,6 +11,7 @@ from .study import Study
 
 EXPERIMENTS: dict[str, Callable[[Study], Result]] = {
     "compare": experiments.compare,
+    "packing": experiments.packing,
     "table2": experiments.table2,
     "figure4": experiments.figure4,
     "figure5": experiments.figure5,

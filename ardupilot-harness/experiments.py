@@ -1,4 +1,4 @@
-"""The comparison of the modes, and the paper's Table 2 and Figures 4 to 6."""
+"""The comparison of the modes, packing, and the paper's Table 2 and Figures 4 to 6."""
 
 import copy
 
@@ -48,6 +48,31 @@ def compare(study: Study) -> Result:
         table,
         plots.bars(table, list(table["mode"]), "bytes", form="{:,.0f}"),
         failures + wrong,
+    )
+
+
+def packing(study: Study) -> Result:
+    """A first flight, for which there is no template yet."""
+    scale = study.scale
+    flights = {
+        "off": Flight("packing-off", "off", scale.compare),
+        "packed": Flight("packing", "exact", scale.compare, pack="all"),
+    }
+    brief = min(scale.brief, scale.compare)
+    shadow = Flight("packing-shadow", "exact", brief, shadow=True, pack="all")
+    *records, shadowed = study.rig.fly([*flights.values(), shadow])
+
+    by_name = dict(zip(flights, records, strict=True))
+    table = sizes({n: r.log for n, r in by_name.items()}, {n: r.lost for n, r in by_name.items()})
+    compared, failures = _check_shadow(shadowed)
+    verdict = "differs from" if failures else "gave back"
+    if lost := table["lost"].iloc[-1]:
+        failures.append(f"{lost:,} records were lost while packing")
+    return Result(
+        f"The log with no template. In shadow, it {verdict} all {compared:,} packed events.",
+        table,
+        plots.bars(table, list(table["mode"]), "bytes", form="{:,.0f}"),
+        failures,
     )
 
 

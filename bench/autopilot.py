@@ -26,7 +26,7 @@ def main() -> int:
     shutil.rmtree(FOLDER, ignore_errors=True)
     templates = Study(Rig(subject, FOLDER), Scale(profile=SECONDS)).untimed()
 
-    rows = []
+    rows, shares = [], {}
     for name, kernel in KERNELS.items():
         flights = [
             Flight(f"{name}-{how}", mode, SECONDS, templates=templates, keep_history=True, **more)
@@ -40,14 +40,15 @@ def main() -> int:
         if any(record.lost for record in records):
             sys.exit(f"records were lost on {name}: see {FOLDER}")
         none, stock, ours = (loop_times(record).max() for record in records)
-        ratios = ours / stock, none / stock, (ours - none) / (stock - none)
+        shares[name] = ours / stock
+        ratios = shares[name], none / stock, (ours - none) / (stock - none)
         rows.append([name, *map(round, (none, stock, ours)), *(f"{r:.3f}" for r in ratios)])
 
     print(f"\nEmulated: the worst iteration of {subject.title}, in µs of its main thread's CPU.\n")
     columns = ["kernel", "no audit", "stock", "exact", "exact / stock", "no audit / stock"]
     print_table([*columns, "what auditing adds / stock"], rows)
-    met = float(rows[0][4]) <= TARGET
-    print(f"\nThe target for exact / stock, with the patch, is {TARGET}: {'met' if met else 'MISSED'}.")
+    met = shares["patched"] <= TARGET
+    print(f"\nWith the patch, exact / stock {'meets' if met else 'MISSES'} its target of {TARGET}.")
     return int(not met)
 
 

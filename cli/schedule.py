@@ -115,8 +115,9 @@ def _described(found: "Analysis", max_age: int) -> dict[str, object]:
 
 def _print(found: "Analysis", max_age: int) -> None:
     print("Times are in microseconds. The last three columns bound the response.\n")
+    columns = "template, cpu, priority, period, work, events, no audit, stock audit, ellipsis"
     print_table(
-        "template, cpu, priority, period, work, events, no audit, stock audit, ellipsis".split(", "),
+        columns.split(", "),
         (
             (
                 *(it.task.name, it.task.place.cpu, it.task.place.priority),
@@ -179,7 +180,7 @@ def schedule(
     worker_cpu: Annotated[int, typer.Option(metavar="N", min=0, max=_MOST_CPU)] = 0,
     as_json: Json = False,
 ) -> None:
-    """Tell whether the threads will meet their deadlines under audit. Exits with 1 if they may not."""
+    """Tell whether threads will meet their deadlines under audit. Exits with 1 if they may not."""
     from ..auditlog import templates as template_files
     from ..profiler.schedule import bounds
     from ..profiler.schedule import costs as cost_table

@@ -8,10 +8,6 @@
 
 enum ell_field { ELL_A0, ELL_A1, ELL_A2, ELL_A3, ELL_EXIT, ELL_FIELDS };
 
-/* Unrolled, since the worker's cost for each event sets the highest rate. */
-#define ell_for_each_field(field) \
-	_Pragma("GCC unroll 5") for (int field = 0; field < ELL_FIELDS; field++)
-
 #define ELL_HELD	BIT(0)	/* has not taken the stock path */
 #define ELL_FIRST	BIT(1)	/* a boundary began since the previous event */
 #define ELL_BOUNDARY	BIT(2)	/* is itself a boundary */

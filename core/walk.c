@@ -40,6 +40,7 @@ static bool allows(const struct ell_template *tpl, struct ell_slice slice,
 	return false;
 }
 
+/* What is inlined or unrolled, here and in the codec, sets the worker's highest rate. */
 static __always_inline int fit(const struct ell_template *tpl, u16 index,
 			       const struct ell_event *event)
 {
@@ -47,7 +48,8 @@ static __always_inline int fit(const struct ell_template *tpl, u16 index,
 
 	if (!index || step->nr != event->nr)
 		return FIT_NOTHING;
-	ell_for_each_field(field)
+#pragma GCC unroll 5
+	for (int field = 0; field < ELL_FIELDS; field++)
 		if (step->value[field].count && !allows(tpl, step->value[field], event->value[field]))
 			return field;
 	if (step->flags & ELL_STEP_ANY_ADDRESS)

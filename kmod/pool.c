@@ -8,7 +8,7 @@
 /* For real-time threads, and again for anybody. */
 #define SPARES	8
 
-static_assert(ELL_MAX_ENTRY_SIZE <= ELL_MIN_RING_KB * SZ_1K);
+static_assert(DIV_ROUND_UP(ELL_MAX_ENTRY_SIZE, SZ_1K) <= ELL_MIN_RING_KB);
 
 static unsigned int ring_kb = 256;
 module_param(ring_kb, uint, 0444);

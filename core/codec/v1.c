@@ -189,7 +189,8 @@ static void pass_values(struct ell_run *run, struct step_model *model,
 	bool result_known = exact || step->pinned & BIT(ELL_EXIT);
 	struct ell_coder *coder = &run->coder;
 
-	ell_for_each_field(field) {
+#pragma GCC unroll 5
+	for (int field = 0; field < ELL_FIELDS; field++) {
 		if (step->pinned & BIT(field))
 			model->value[field] =
 				run->tpl->ranges[step->value[field].first].low;
@@ -202,7 +203,8 @@ static void pass_values(struct ell_run *run, struct step_model *model,
 	if (!pass_bit(coder, &model->unchanged, unchanged)) {
 		if (!pass_bit(coder, &model->same_key, event->key == model->key))
 			model->key = ell_coder_bits(coder, KEY_BITS, event->key);
-		ell_for_each_field(field)
+#pragma GCC unroll 5
+		for (int field = 0; field < ELL_FIELDS; field++)
 			if (carried & BIT(field))
 				pass_value(run, model, field, event->value[field]);
 		if (!result_known)

@@ -52,7 +52,9 @@ class _Row:
 def _read_table(path: Path) -> tuple[int, dict[str, _Row]]:
     data = read_whole(path, MAX_SIZE)
     if len(data) > MAX_SIZE:
-        raise InputError(f"it has over {MAX_SIZE:,} bytes, so ellipsis-bench did not print it", path)
+        raise InputError(
+            f"it has over {MAX_SIZE:,} bytes, so ellipsis-bench did not print it", path
+        )
     calls, rows = 0, {}
     for number, line in enumerate(data.decode("utf-8-sig", "replace").lower().split("\n"), 1):
         if match := _CALLS.match(line.strip()):

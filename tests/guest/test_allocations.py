@@ -1,4 +1,4 @@
-"""Each allocation fails in turn, in the worker and in a request. A bound thread makes none."""
+"""Each allocation fails in turn: in a bound thread, in the worker, and in a request."""
 
 import errno
 import re
@@ -35,8 +35,8 @@ def guest(request, tmp_path_factory):
         struct.pack("HHI", 1, 4, 0) + b"".join(struct.pack("I", len(t)) + t for t in tables),
     )
 
-    # Its first allocation is to fail, and it binds, changes its identity and deviates.
-    pilot = f"/tmp/scripted failnth:1 {USUAL} w:3,uid:7,w:4,uid:0 '3*{USUAL}' spared"
+    # It binds, changes its identity and deviates, where only a stock kernel allocates for us.
+    pilot = f"/tmp/scripted failnth:$n {USUAL} w:3,uid:7,w:4,uid:0 '3*{USUAL}' spared"
     worker = f"""echo $n >$countdown; {scripted(f"3*{USUAL}", "w:3", f"2*{USUAL}")}
         sleep 0.1; read left <$countdown; echo 0 >$countdown; [ $left -gt 0 ]"""
     load = """answer=$(/tmp/request $n <load.request); count=$(auditctl --ellipsis-list | wc -l)
@@ -61,9 +61,12 @@ def test_in_the_thread(guest):
     log, counters = guest.log("thread"), guest.audit("thread")
     found = accounts(log)
     assert found["bindings"] == counters["turns"]
-    assert counters["unbound_events"] >= 3
-    assert counters["departed_lost"] == found["lost_events"] > 0
-    assert found["numbers"] + counters["unbound_events"] == 10 * counters["turns"]
+    assert counters["departed_lost"] == found["lost_events"]
+    # An event for which it could not bind has no number, and is logged by audit.
+    made = [event for event in cli.events(log) if event["comm"] == "loop"]
+    assert len(made) + found["lost_events"] == 10 * counters["turns"]
+    if guest.machine.flavour.patched:
+        assert (found["numbers"], found["lost_events"]) == (10 * counters["turns"], 0)
     assert counters["backlog_wait_time_actual"] == 0
 
 

@@ -1,4 +1,4 @@
-"""Promise 4 for what cannot be held: the thread captures it, and the worker writes the same text."""
+"""Promise 4 for what cannot be held: the thread captures it, and the worker writes its text."""
 
 import pytest
 
@@ -68,7 +68,7 @@ def test_every_shape_was_captured(guest):
     for part in ("PARENT", "CREATE", "DELETE", "UNKNOWN", "name=(null)", "rdev=12c:11170"):
         assert part in whole
     assert "ogid=4000000000" in whole
-    assert " (deleted)".encode().hex().upper() in whole
+    assert b" (deleted)".hex().upper() in whole
     assert "20" * 1900 in whole
     assert 1 in audits
     assert " euid=7 " in whole

@@ -63,7 +63,9 @@ def test_the_switch(guest):
 
 def test_a_thread_with_no_template_is_packed_without_loss_and_is_never_expected(guest):
     log = guest.log("shadow")
-    compared, reconstructed, exactly, _ = map(int, re.findall(r"\d+", cli.ellipsis("diff", log).out))
+    compared, reconstructed, exactly, _ = map(
+        int, re.findall(r"\d+", cli.ellipsis("diff", log).out)
+    )
     found = cli.summary(log)
     assert compared > reconstructed == exactly == found["packed_events"] > 400
     assert found["expected_events"] == found["lost_events"] == 0
@@ -80,7 +82,7 @@ def test_the_first_events_of_each_kind_stay_verbatim(guest):
 
 def test_another_file_under_a_descriptor_is_a_new_kind(guest):
     verbatim = [n for n, e in enumerate(writes(guest.log("swapped"))) if not e["reconstructed"]]
-    assert verbatim[-VERBATIM :] == [40, 41, 42]
+    assert verbatim[-VERBATIM:] == [40, 41, 42]
 
 
 def test_mode_off_is_stock_audit_whatever_is_to_be_packed(guest):

@@ -1,4 +1,4 @@
-"""Packing and waiting, on four CPUs that really run at once, while settings and the module change."""
+"""Packing and waiting on four CPUs at once, while the settings and the module change."""
 
 import re
 

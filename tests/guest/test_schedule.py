@@ -56,7 +56,9 @@ SET_UPS = ("none", "stock", "ellipsis")
 @pytest.fixture(scope="module")
 def guest(request, tmp_path_factory):
     guest = Guest(machine(request.config), tmp_path_factory.mktemp("schedule"))
-    shutil.copy(rootfs.programs("bench/programs", guest.machine.arch.triplet) / "loop", guest.folder)
+    shutil.copy(
+        rootfs.programs("bench/programs", guest.machine.arch.triplet) / "loop", guest.folder
+    )
     for name in ("ellipsis-bench", "common.sh"):
         shutil.copy(CHECKOUT / "rpi4/bin" / name, guest.folder)
     guest.run([], BOARD)

@@ -1,5 +1,6 @@
 """A short version of every experiment and attack, on the stand-in and the simulated Navio2."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pytest
 from bench import length
 from support import cli
 
-NAMES = ["compare", "table2", "figure4", "figure5", "figure6", "timing", "attacks"]
+NAMES = ["compare", "packing", "table2", "figure4", "figure5", "figure6", "timing", "attacks"]
 REDUCING = ["match", "hp", "exact"]
 STOCK = "stock audit"
 
@@ -49,6 +50,13 @@ def test_compare(done):
     assert (table["smaller, %"][REDUCING] > 85).all()
     assert table["bytes"]["exact"] == (done.folder / "raw/exact.log").stat().st_size
     assert "In shadow, exact gave back all" in done.out
+
+
+def test_packing(done):
+    row = done.table("packing").loc["packed"]
+    assert (row["lost"], row["deviations"]) == (0, 0)
+    assert row["smaller, %"] > 85
+    assert re.search(r"it gave back all [\d,]{5,} packed events", done.out)
 
 
 def test_table2(done):
@@ -125,19 +133,17 @@ def test_reduced_writes_to_a_swapped_descriptor_lead_to_the_new_file(done):
     assert sum(e["reconstructed"] and e["path"] == "/tmp/decoy" for e in events) > 100
 
 
-def test_a_flood_neither_buries_the_override_nor_stalls_the_loop(done):
-    row = done.attack("flood-waiting", "exact")
+@pytest.mark.parametrize("attack", ["flood-waiting", "flood-dropping"])
+def test_a_flood_neither_buries_the_override_nor_stalls_the_loop(done, attack):
+    row = done.attack(attack, "exact")
     assert (row["made"], row["in the log"], row["records lost"]) == (200, 200, 0)
     assert float(row["evidence"].split()[-2]) < 5
-    samples = pd.read_csv(done.folder / "raw/flood-waiting-exact.samples", comment="#")
+    samples = pd.read_csv(done.folder / f"raw/{attack}-exact.samples", comment="#")
     assert samples["backlog"].max() > 1000
 
 
-def test_a_flood_that_audit_may_drop_is_counted_and_spares_the_autopilot(done):
-    row = done.attack("flood-dropping", "exact")
-    found = cli.summary(done.folder / "raw/flood-dropping-exact.log")
-    assert found["boots"][0]["audit_lost"] >= row["records lost"] > row["made"] - row["in the log"]
-    assert [thread["lost_events"] for thread in found["threads"]] == [0] * len(found["threads"])
+def test_that_flood_does_bury_it_under_stock_audit(done):
+    assert done.attack("flood-dropping", STOCK)["in the log"] < 100
 
 
 def test_figure7_the_cost_of_a_call_does_not_grow_with_the_template(tmp_path):

@@ -68,7 +68,8 @@ def test_a_boot_that_begins_within_an_earlier_ones_gap_does_not_fill_it(tmp_path
 
 
 def refusal(serial, lost, name=' pid="9" uid="0" comm="flood" exe=2F1B5B324A'):
-    return f'type=KERNEL_OTHER msg=audit(1750000100.000:{serial}): ellipsis="loss" lost="{lost}"{name}\n'
+    header = f"type=KERNEL_OTHER msg=audit(1750000100.000:{serial})"
+    return f'{header}: ellipsis="loss" lost="{lost}"{name}\n'
 
 
 def test_refused_events_are_counted_by_name_and_once(flight, tmp_path):

@@ -14,7 +14,7 @@ from support import cli
 COSTS = """- board: none
 - 2000 iterations of 10 writes, at 400 Hz. In the rows of opens, a write is an open and a close.
 
-| set-up | ns a write | ratio to stock | slowest iteration, us | whole system, ns a write | missed | lost |
+| set-up | ns a write | ratio to stock | slowest iteration, us | whole system | missed | lost |
 | --- | --- | --- | --- | --- | --- | --- |
 | stock audit | 20000 | 1.000 | 200 | 61000 | 0 | 0 |
 | not selected | 1000 | 0.050 | 10 | 2000 | 0 | 0 |
@@ -129,7 +129,9 @@ def test_bad_input(schedule, options, costs, message):
 def longest_by_trying(template, state=END, counts=None):
     counts = counts or {}
     lengths = [
-        0 if to == END else 1 + longest_by_trying(template, to, counts | {to: counts.get(to, 0) + 1})
+        0
+        if to == END
+        else 1 + longest_by_trying(template, to, counts | {to: counts.get(to, 0) + 1})
         for to in template.successors(state)
         if to == END or counts.get(to, 0) < template.steps[to].most
     ]

@@ -11,7 +11,7 @@
  * struct audit_names, which is private. Stable kernels have widened the inode's
  * number at different times, so no version tells which of the two this one has.
  */
-#define NAMES_OF(ino_type) {					\
+#define NAMES_OF(ino_type)					\
 	struct list_head list;					\
 	struct filename *name;					\
 	int name_len;						\
@@ -28,11 +28,15 @@
 		kuid_t rootid;					\
 	} fcap;							\
 	unsigned int fcap_ver;					\
-	unsigned char type;					\
-}
+	unsigned char type
 
-struct narrow_names NAMES_OF(u32);
-struct wide_names NAMES_OF(u64);
+struct narrow_names {
+	NAMES_OF(u32);
+};
+
+struct wide_names {
+	NAMES_OF(u64);
+};
 
 static bool wide __read_mostly;
 
