@@ -43,7 +43,8 @@ def harness(
         list[str] | None,
         typer.Argument(
             metavar="[EXPERIMENT]...",
-            help="compare (default), table2, figure4, figure5, figure6, timing, attacks or all.",
+            help="compare (default), packing, table2, figure4, figure5, figure6, timing, attacks"
+            " or all.",
         ),
     ] = None,
     binary: Annotated[

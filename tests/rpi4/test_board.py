@@ -73,7 +73,10 @@ class Story:
         assert said(story.record, "record")[0] == 0
         assert "warning" not in said(story.record, "record")[1]
         assert "exists already" in said(story.record, "record-again")[1]
-        assert "mode exact" in said(story.record, "status")[1]
+        assert {"mode exact", "pack all"} <= set(said(story.record, "status")[1].splitlines())
+        for program in story.programs:
+            found = cli.summary(story.record / f"{program}.log.gz")
+            assert found["packed_events"] > 0.8 * found["syscall_events"]
 
     def test_the_autopilots_are_reduced_from_boot(self, story):
         status = said(story.broken, "status")[1]
@@ -137,7 +140,11 @@ class Story:
         assert status == 0
         assert "emulator: qemu" in table
         rows = re.findall(r"^\| ([a-z, ]+) \| \d+ \| [\d.]+ \|.* \| 0 \|$", table, re.MULTILINE)
-        assert rows == ["stock audit", "not selected", "match", "hp", "exact", "exact, deviating"]
+        assert rows == [
+            *("stock audit", "not selected", "no template, packed", "match", "hp", "exact"),
+            *("exact, deviating", "exact, deviating, packed"),
+            *("opens, stock audit", "opens, not selected", "opens, exact"),
+        ]
         assert text(story.upgrade, "rules-before") == text(story.upgrade, "rules-after")
 
     def test_upgrades_keep_it_working(self, story):

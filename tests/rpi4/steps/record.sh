@@ -1,8 +1,6 @@
 attempt idle-doctor auditctl --ellipsis-doctor
 auditctl -l >rules
 take_log boot
-# One emulated CPU cannot log both in full, and falls behind with one.
-auditctl -b 120000
 for program in $(programs); do
 	systemctl start autopilot@$program
 	attempt record ellipsis-record $program.log.gz 3
