@@ -4,6 +4,7 @@
  * While the barrier is armed the tick is short, so a deviation is soon found.
  */
 
+#include <linux/delay.h>
 #include <linux/hrtimer.h>
 #include <linux/kthread.h>
 #include <linux/moduleparam.h>
@@ -19,6 +20,9 @@
 
 #define BACKLOG_TICK	(5 * NSEC_PER_MSEC)
 #define BARRIER_TICK	(3 * NSEC_PER_MSEC)
+/* Under PREEMPT_RT, RCU's and the timers' threads have our usual priority, and need the CPU too. */
+#define LONGEST_STRETCH	(100 * NSEC_PER_MSEC)
+#define BREATH_US	200
 
 static unsigned int priority = 1;
 module_param(priority, uint, 0444);
@@ -54,7 +58,10 @@ static ktime_t work(void)
 
 static int worker_main(void *unused)
 {
+	u64 awake_since = ktime_get_ns();
+
 	while (!kthread_should_stop()) {
+		bool slept = true;
 		ktime_t pause;
 
 		/* Pairs with ell_worker_wake(): see its work, or be woken again. */
@@ -66,8 +73,14 @@ static int worker_main(void *unused)
 		set_current_state(TASK_IDLE);
 		if (pause && !READ_ONCE(woken) && !kthread_should_stop())
 			schedule_hrtimeout(&pause, HRTIMER_MODE_REL);
+		else if (ktime_get_ns() - awake_since > LONGEST_STRETCH)
+			fsleep(BREATH_US);
+		else
+			slept = false;
 		__set_current_state(TASK_RUNNING);
 		cond_resched();
+		if (slept)
+			awake_since = ktime_get_ns();
 	}
 	return 0;
 }

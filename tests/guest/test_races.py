@@ -9,7 +9,7 @@ from support.guest import SCRIPTED, Guest, machine, native, scripted, size, tria
 
 WRITERS, ROUNDS = 3, size(3, 1, on_debian=2)
 # They are ordinary tasks, so they wait for the backlog, and cannot starve the shell.
-WRITER = scripted("priority:0", f"period:{size(20_000, 200_000)}", "1000000*w:3x20,peek")
+WRITER = scripted("priority:0", f"period:{size(20_000, 100_000)}", "1000000*w:3x20,peek")
 FLOOD = "/tmp/flood priority:0 peekx100000000"
 
 CHANGES = f"""
@@ -36,7 +36,9 @@ WAITING = f"""auditctl -b 100 --backlog_wait_time 0 >/dev/null; kill -STOP $(pid
 
 @pytest.fixture(scope="module")
 def guest(request, tmp_path_factory):
-    guest = Guest(machine(request.config, icount=False, cpus=4), tmp_path_factory.mktemp("races"))
+    # The debug kernel cannot keep a thread busy by a real clock, so it gets a slow one.
+    cpus = size({"icount": False, "cpus": 4}, {})
+    guest = Guest(machine(request.config, **cpus), tmp_path_factory.mktemp("races"))
     guest.write("loop.tpl", guest.template("write a0=3 times=1..19"))
     rule = f"-a always,exit {native()} -S write,openat,close"
     guest.write("races.rules", f"{rule} -F exe={SCRIPTED}\n{rule} -F exe=/tmp/flood\n")
