@@ -163,9 +163,9 @@ static void write_trailer(struct ell_log *log, const struct ell_subject *who,
 }
 
 int ell_record_event(struct ell_log *log, const struct ell_subject *who,
-		     const struct ell_event *event, const struct ell_auxiliary *auxiliary)
+		     const struct ell_event *event, u32 serial,
+		     const struct ell_auxiliary *auxiliary)
 {
-	u32 serial = 0;
 	int err = write_syscall(log, who, event, auxiliary ? auxiliary->items : 0, &serial);
 
 	if (!err)

@@ -68,9 +68,12 @@ void ell_record_marks(struct ell_text *text, const struct ell_marks *marks);
 void ell_record_reason(struct ell_text *text, const struct ell_template *tpl,
 		       const struct ell_deviation *deviation);
 
-/* These three return 0, or an error if the events are lost. @auxiliary may be NULL. */
+/* These three return 0, or an error if the events are lost. */
+
+/* @serial is 0 for a new one, and @auxiliary may be NULL. */
 int ell_record_event(struct ell_log *log, const struct ell_subject *who,
-		     const struct ell_event *event, const struct ell_auxiliary *auxiliary);
+		     const struct ell_event *event, u32 serial,
+		     const struct ell_auxiliary *auxiliary);
 /* @anchor, if not NULL, goes out in full around the record. */
 int ell_record_run(struct ell_log *log, const struct ell_subject *who,
 		   struct ell_run *run, const struct ell_event *anchor);

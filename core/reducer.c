@@ -105,7 +105,7 @@ static void tell_thread(struct ell_reducer *r, const char *op)
 
 static void log_in_full(struct ell_reducer *r, const struct ell_event *event)
 {
-	if (event->flags & ELL_HELD && ell_record_event(r->log, &r->who, event, NULL))
+	if (event->flags & ELL_HELD && ell_record_event(r->log, &r->who, event, 0, NULL))
 		r->tally.lost++;
 }
 

@@ -129,6 +129,7 @@ int ell_attach_render_task(char *text, size_t size);
 
 /* These are for ell_hook_exit(), and none waits for memory. */
 
+u32 ell_attach_serial(void);
 /* Return false if the event has a record or a field that @collected cannot tell of. */
 bool ell_attach_collected(struct ell_collected *collected);
 /* The task's " subj=...", or nothing. Return the length, or a negative errno. */

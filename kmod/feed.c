@@ -5,6 +5,7 @@
 #include "feed.h"
 #include "log.h"
 #include "settings.h"
+#include "worker.h"
 
 /* Entries of one thread at a time, so that many busy ones cannot keep the autopilot's waiting. */
 #define TURN		512
@@ -93,7 +94,7 @@ static void feed(struct ell_thread *thread, const struct ell_entry *entry)
 		ell_reducer_event(reducer, &entry->event, thread->drained_at);
 	}
 	if (entry->captured &&
-	    ell_record_event(&ell_log, &reducer->who, &entry->event,
+	    ell_record_event(&ell_log, &reducer->who, &entry->event, entry->serial,
 			     entry->has_auxiliary ? ell_entry_auxiliary(entry) : NULL))
 		reducer->tally.lost++;
 }
@@ -110,6 +111,7 @@ static noinline u32 feed_until_logged(struct ell_thread *thread, u32 end)
 		feed(thread, entry);
 		ell_ring_consume(ring, entry->size);
 	}
+	ell_worker_give_way(fed + 1);
 	return fed;
 }
 

@@ -309,7 +309,9 @@ static noinline bool capture(struct ell_hooked *task, const struct ell_call *cal
 		entry->event.key = max(key, 0);
 		entry->renewed = renewed;
 		entry->captured = captured;
-		entry->has_auxiliary = auxiliary;
+		entry->has_auxiliary = !!auxiliary;
+		/* A reader needs the order in which calls on descriptors returned, across threads. */
+		entry->serial = captured ? ell_attach_serial() : 0;
 		memcpy(ell_entry_identity(entry), &thread->renewed, identity);
 		memcpy(ell_entry_auxiliary(entry), &thread->auxiliary, auxiliary);
 	}

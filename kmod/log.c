@@ -7,6 +7,7 @@
 #include "attach.h"
 #include "log.h"
 #include "settings.h"
+#include "worker.h"
 
 static_assert(ELL_SYSCALL == AUDIT_SYSCALL);
 static_assert(ELL_PATH == AUDIT_PATH);
@@ -20,6 +21,8 @@ static_assert(ELL_MMAP == AUDIT_MMAP);
 static_assert(ELL_PROCTITLE == AUDIT_PROCTITLE);
 
 #define NUDGE_EVERY	(HZ / 2)
+/* What one costs the worker. */
+#define ENTRIES_PER_RECORD	8
 
 u32 ell_log_records;
 static u32 last_serial;
@@ -34,6 +37,7 @@ static int write_record(struct ell_log *log, u64 wall, u32 *serial,
 	err = ell_attach_log(wall, serial, type, text);
 	last_serial = *serial;
 	ell_log_records++;
+	ell_worker_give_way(ENTRIES_PER_RECORD);
 	return err;
 }
 

@@ -15,11 +15,12 @@
 
 /* After its event comes a struct ell_captured_identity, a struct ell_auxiliary, or both. */
 struct ell_entry {
-	u32 size;
-	bool boundary;		/* event has only seq and mono */
-	bool renewed;		/* it has the first */
-	bool captured;		/* the worker is to log it in full, whatever the template says */
-	bool has_auxiliary;
+	u16 size;
+	u8 boundary:1;		/* event has only seq and mono */
+	u8 renewed:1;		/* it has the first */
+	u8 captured:1;		/* the worker is to log it in full, whatever the template says */
+	u8 has_auxiliary:1;
+	u32 serial;		/* if captured */
 	struct ell_event event;
 };
 

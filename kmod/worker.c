@@ -4,10 +4,12 @@
  * While the barrier is armed the tick is short, so a deviation is soon found.
  */
 
+#include <linux/bottom_half.h>
 #include <linux/delay.h>
 #include <linux/hrtimer.h>
 #include <linux/kthread.h>
 #include <linux/moduleparam.h>
+#include <linux/sched/stat.h>
 
 #include "admission.h"
 #include "barrier.h"
@@ -20,9 +22,9 @@
 
 #define BACKLOG_TICK	(5 * NSEC_PER_MSEC)
 #define BARRIER_TICK	(3 * NSEC_PER_MSEC)
-/* Under PREEMPT_RT, RCU's and the timers' threads have our usual priority, and need the CPU too. */
-#define LONGEST_STRETCH	(100 * NSEC_PER_MSEC)
-#define BREATH_US	200
+/* In entries, each of which takes about a thousand instructions. */
+#define STRETCH		512
+#define BREATH_US	10
 
 static unsigned int priority = 1;
 module_param(priority, uint, 0444);
@@ -34,6 +36,7 @@ MODULE_PARM_DESC(cpu, "CPU of the worker, or -1 for any");
 
 static struct task_struct *worker;
 static bool woken;
+static u32 effort;	/* since it last slept */
 
 /* Return how long to sleep. */
 static ktime_t work(void)
@@ -58,10 +61,7 @@ static ktime_t work(void)
 
 static int worker_main(void *unused)
 {
-	u64 awake_since = ktime_get_ns();
-
 	while (!kthread_should_stop()) {
-		bool slept = true;
 		ktime_t pause;
 
 		/* Pairs with ell_worker_wake(): see its work, or be woken again. */
@@ -71,18 +71,32 @@ static int worker_main(void *unused)
 		ell_log_unlock();
 
 		set_current_state(TASK_IDLE);
-		if (pause && !READ_ONCE(woken) && !kthread_should_stop())
+		if (pause && !READ_ONCE(woken) && !kthread_should_stop()) {
 			schedule_hrtimeout(&pause, HRTIMER_MODE_REL);
-		else if (ktime_get_ns() - awake_since > LONGEST_STRETCH)
-			fsleep(BREATH_US);
-		else
-			slept = false;
+			effort = 0;
+		}
 		__set_current_state(TASK_RUNNING);
-		cond_resched();
-		if (slept)
-			awake_since = ktime_get_ns();
 	}
 	return 0;
+}
+
+/*
+ * Under PREEMPT_RT a timer such as a timerfd's, which paces ArduPilot's sensors,
+ * expires in a thread that does not outrank us. So we run what is pending for
+ * ksoftirqd, and go to the back of our priority's queue, behind ktimers and RCU.
+ */
+void ell_worker_give_way(u32 entries)
+{
+	if (current != worker)
+		return;
+	effort += entries;
+	if (effort < STRETCH)
+		return;
+	effort = 0;
+	local_bh_disable();
+	local_bh_enable();
+	if (!single_task_running())
+		usleep_range(BREATH_US, BREATH_US + 1);
 }
 
 void ell_worker_wake(void)

@@ -43,6 +43,8 @@ class Boot:
     latest: int | None = None
     from_its_start: bool = False
     """Whether the log has its beginning, or at least auditd's."""
+    opening: int | None = field(default=None, kw_only=True)
+    """The first serial in the log that is not of a bound thread's event, which can be older."""
 
     def include(self, lines: Numbers, times: Numbers) -> None:
         if len(lines):
@@ -80,10 +82,14 @@ def _first_restart(serials: Numbers, repeated: Mask, syscalls: Indices) -> int |
     return int(np.flatnonzero(np.r_[True, np.diff(serials[: restarts.argmax() + 1]) != 1])[-1])
 
 
-def _first_fall(seen: Spans, serials: Numbers) -> tuple[int, int] | None:
-    """Where the serials fall well below the lowest so far, and that lowest."""
+def _first_fall(seen: Spans, serials: Numbers, bound: Mask) -> tuple[int, int] | None:
+    """Where the serials fall well below the lowest so far, and that lowest.
+
+    A bound thread's captured event can have a serial from a little before the log begins.
+    """
     lowest = np.minimum.accumulate(np.r_[seen.lowest if seen else serials[0], serials[:-1]])
-    for index in np.flatnonzero(serials < lowest).tolist():
+    captured = bound & (serials > lowest - MAX_LATE)
+    for index in np.flatnonzero((serials < lowest) & ~captured).tolist():
         following = serials[index : index + _OVERTAKING]
         if len(following) > 1 and lowest[index] - following.max() > _OVERTAKING:
             return index, int(lowest[index])
@@ -168,6 +174,7 @@ class Boots:
         flags = events["flags"][ahead]
         counted = np.flatnonzero(flags & _UNCOUNTED == 0)
         serials = events["serial"][ahead[counted]].astype(np.int64)
+        bound = events["bind"][ahead[counted]] != 0
         restarts = np.flatnonzero(flags & _MARKER == _MARKER).tolist()
         restarts = [index for index in restarts if index or boot.first_line]
         if len(serials):
@@ -178,7 +185,7 @@ class Boots:
             repeated &= ~self._parts(node, events, ahead[counted], repeated & recent)
             if (restart := _first_restart(serials, repeated, syscalls)) is not None:
                 restarts.append(int(counted[restart]))
-            if fall := _first_fall(boot.serials, serials):
+            if fall := _first_fall(boot.serials, serials, bound):
                 at = int(counted[fall[0]])
                 if node in self._rebooted or not _leads_up_to(fall[1], events, indices[at:]):
                     restarts.append(at)
@@ -193,6 +200,8 @@ class Boots:
             del self._current[node]
             self._rebooted.add(node)
         own = counted[counted < end]
+        if boot.opening is None and len(timely := serials[(counted < end) & ~bound]):
+            boot.opening = int(timely[0])
         others = ahead[own[flags[own] & int(Flag.SYSCALL) == 0]]
         self._no_syscall[node] = np.r_[self._no_syscall[node], _stamps(events, others)][-MAX_LATE:]
         boot.serials.add_events(serials[counted < end], events.rows, ahead[own])

@@ -2,7 +2,8 @@
 
 While auditd is stalled, the kernel parks records in its retry and hold queues, and newer ones
 overtake them. They are parked one by one, so an event can arrive in parts. Serials were given out
-before any of that, and have the true order.
+before any of that, and have the true order. So it is with a bound thread's captured event, which
+takes its serial at once, and is written by the worker a tick later.
 
 A thread that is preempted while it writes a record is overtaken too, all the time. That does no
 harm, so a stretch of the log that shows nothing worse is left as it is.
@@ -44,22 +45,24 @@ class _Batch:
         return ((boot, counted[which]) for boot, which in groups(boots))
 
 
-def _shows_stall(parts: list[_Batch]) -> bool:
-    """Whether many events in a row are overtaken, or one by its own thread, or one is in parts."""
+def _is_disordered(parts: list[_Batch]) -> bool:
+    """Whether an event is in parts, or is overtaken: among many, by its own thread, or if bound."""
     serials = np.concatenate([part.serials for part in parts])
-    flags, boots, tasks, tids = (
+    flags, boots, tasks, tids, binds = (
         np.concatenate([part.events[name] for part in parts]).astype(np.int64)
-        for name in ("flags", "boot", "task", "tid")
+        for name in ("flags", "boot", "task", "tid", "bind")
     )
     counted = np.flatnonzero(flags & _UNCOUNTED == 0)
     for _, which in groups(boots[counted]):
         which = counted[which]
         own = serials[which]
-        in_time = np.flatnonzero(np.r_[own == np.maximum.accumulate(own), True])
+        overtaken = own != np.maximum.accumulate(own)
+        in_time = np.flatnonzero(np.r_[~overtaken, True])
         threads = tasks[which] << 32 | tids[which]
         order = np.argsort(threads, kind="stable")
         if (
             np.diff(in_time).max() > _IN_A_ROW
+            or binds[which][overtaken].any()
             or ((np.diff(own[order]) < 0) & (np.diff(threads[order]) == 0)).any()
             or not np.diff(np.sort(own[flags[which] & Flag.ELLIPSIS == 0], kind="stable")).all()
         ):
@@ -119,7 +122,7 @@ class Reordering:
         ]
         first = [*reached, True].index(True)
         parts = [*(earlier for earlier, _ in self._waiting[first:]), batch]
-        if (rising and len(parts) == 1) or not _shows_stall(parts):
+        if (rising and len(parts) == 1) or not _is_disordered(parts):
             self._wait(batch)
             return
         del self._waiting[first:]

@@ -200,7 +200,8 @@ class Accounting:
 
     def serial_gaps(self, boot: int) -> list[Gap]:
         whole = self._boots.all[boot]
-        holes = [(first, last, False) for first, last in whole.gaps]
+        opening = 0 if whole.from_its_start else whole.opening or 0
+        holes = [(first, last, last < opening) for first, last in whole.gaps]
         if whole.serials and whole.serials.lowest > 1 and not whole.from_its_start:
             holes.insert(0, (1, whole.serials.lowest - 1, True))
         return list(self._gaps(boot, whole.serials, holes))

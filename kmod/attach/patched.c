@@ -144,6 +144,11 @@ int ell_attach_render_task(char *text, size_t size)
 	return audit_reducer_render(audit_log_task_info, text, size);
 }
 
+u32 ell_attach_serial(void)
+{
+	return audit_reducer_serial();
+}
+
 bool ell_attach_collected(struct ell_collected *collected)
 {
 	return audit_reducer_get_aux((struct audit_reducer_aux *)collected);

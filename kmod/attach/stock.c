@@ -200,6 +200,11 @@ int ell_attach_render_task(char *text, size_t size)
 	return ell_spare_render(audit_log_task_info, text, size);
 }
 
+u32 ell_attach_serial(void)
+{
+	return unexported(audit_serial)();
+}
+
 bool ell_attach_collected(struct ell_collected *collected)
 {
 	/* A task that ends within a syscall has no result, whatever was left there. */

@@ -3,7 +3,7 @@
 import pytest
 
 from support import cli, raw
-from support.guest import Guest, machine, native, scripted, trial
+from support.guest import SCRIPTED, Guest, machine, native, scripted, trial
 
 NAMES = "/tmp/names-program"
 EXCLUDED = ("CWD", "MMAP", "FD_PAIR"), ("PATH", "PROCTITLE")
@@ -24,6 +24,8 @@ def guest(request, tmp_path_factory):
         command = f"rm -rf /tmp/names; {NAMES} 'with a title'"
         return trial(name, command, "exact", "names.tpl", f"{name}.rules", shadow=True)
 
+    # Its descriptor 8 is first another thread's, which is bound later and so is written later.
+    ordered = scripted("w:3,elsewhere,open,w:8", "w:8", "close:8,open,w:8,sh")
     # auditd is stopped and the backlog is full, so stock audit would put the thread to sleep.
     watched = scripted("sleeps:-1,w:3,peek,uid:7,w:3,uid:0,open,close:8,sleeps:1")
     stalled = f"""kill -STOP $(pidof auditd); for i in $(seq 400); do auditctl -m filling; done &
@@ -31,6 +33,7 @@ def guest(request, tmp_path_factory):
     return guest.run(
         [
             *map(names, ("names", "without-0", "without-1")),
+            trial("order", f"COMMAND='echo >&8' {ordered}", rules="paper"),
             trial("stalled", stalled, before="auditctl -b 20"),
         ],
         prologue=f"mv /tmp/names {NAMES}",
@@ -92,3 +95,13 @@ def test_a_thread_sleeps_neither_to_bind_nor_to_open_nor_to_change_its_identity(
     assert guest.audit("stalled")["slept"] == 0
     [thread] = cli.bound_threads(guest.log("stalled"))
     assert (thread["events"], thread["lost_events"]) == (8, 0)
+
+
+def test_descriptors_are_followed_in_the_order_in_which_threads_changed_them(guest):
+    """The worker empties one ring after another, and an exec does not wait for it."""
+    events = cli.events(guest.log("order"))
+    ours = [e for e in events if e["exe"] in (SCRIPTED, "/bin/busybox", "/usr/bin/busybox")]
+    writes = [(e["comm"], e["path"]) for e in ours if e["syscall"] == "write"]
+    writes = [write for write in writes if write[1] not in ("/tmp/file3", "/tmp/out")]
+    assert writes == [("loop", "/tmp/other")] * 3 + [("sh", "/tmp/other")]
+    assert cli.summary(guest.log("order"))["lost_events"] == 0

@@ -126,3 +126,14 @@ def test_a_real_stall():
     assert [event["serial"] for event in events] == list(range(1, 4964))
     assert max(event["pause"] or 0 for event in events) < 0.01
     assert sum(a["line"] > b["line"] for a, b in pairwise(events)) == 1
+
+
+def test_captured_events_from_before_a_file_begins_make_no_boot_and_no_loss(tmp_path):
+    log = MadeUp()
+    log.thread().iterate([write(3)], 60)
+    events = re.findall(r"type=SYSCALL .*\n.*\n", log.text())
+    captured = [text.replace(' seq="', ' bind="7" seq="') for text in events[10:13]]
+    others = [re.sub(r' seq="\d+"', "", text) for text in events[40:]]
+    (tmp_path / "a.log").write_text("".join(others[:2] + captured + others[2:]))
+    found = cli.summary(tmp_path / "a.log")
+    assert (len(found["boots"]), found["lost_events"], found["syscall_events"]) == (1, 0, 23)

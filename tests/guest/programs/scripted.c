@@ -205,6 +205,7 @@ static void start_busy_threads(long count, long ms)
 			errx(1, "cannot start a thread");
 }
 
+/* It is not real-time then. */
 static void *change_mode(void *unused)
 {
 	set_priority(0);
@@ -212,12 +213,17 @@ static void *change_mode(void *unused)
 	return unused;
 }
 
-/* In a thread that is not real-time. */
-static void change_mode_aside(void)
+static void *peek(void *unused)
+{
+	close(open("/dev/null", O_RDONLY));
+	return unused;
+}
+
+static void in_another_thread(void *(*act)(void *))
 {
 	pthread_t thread;
 
-	if (pthread_create(&thread, NULL, change_mode, NULL))
+	if (pthread_create(&thread, NULL, act, NULL))
 		errx(1, "cannot start a thread");
 	pthread_join(thread, NULL);
 }
@@ -265,13 +271,15 @@ static void act(const char *name, long a, long b)
 	else if (!strcmp(name, "open"))
 		open("/tmp/other", O_RDWR | O_CREAT, 0666);
 	else if (!strcmp(name, "peek"))
-		close(open("/dev/null", O_RDONLY));
+		peek(NULL);
 	else if (!strcmp(name, "swap"))
 		dup2((int)a, (int)b);
 	else if (!strcmp(name, "chmod"))
 		fchmod(3, 0666);
 	else if (!strcmp(name, "aside"))
-		change_mode_aside();
+		in_another_thread(change_mode);
+	else if (!strcmp(name, "elsewhere"))
+		in_another_thread(peek);
 	else if (!strcmp(name, "stat"))
 		statx(AT_FDCWD, "/tmp", 0, STATX_SIZE, &status);
 	else if (!strcmp(name, "send"))
