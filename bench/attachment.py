@@ -14,12 +14,11 @@ from ellipsis_audit.cli.terminal import print_table
 from ellipsis_audit.vm import qemu, targets
 from ellipsis_audit.vm.cache import CHECKOUT, announced
 
-from .kernel import Target
+from .kernel import ROUNDS, Target
 from .loads import MODES, OPENS, Load, per_call, run, templates, trial
 
 KERNELS = ("debian/arm64", "6.12-rt/arm64", "6.12-rt/arm", "5.10/arm")
-# Two runs of stock audit in one boot can differ by 1.2%, so what lies near it is a mean of several.
-NEAR_STOCK, ROUNDS = ("stock", "off", "unbound"), 4
+NEAR_STOCK = "stock", "off", "unbound"
 RUNS = [(f"{name}-{turn}", name, Load()) for turn in range(ROUNDS) for name in NEAR_STOCK]
 RUNS += [(mode, mode, Load(iterations=2000)) for mode in MODES]
 RUNS += [("packed", "packed", Load()), *((f"opens-{s}", s, OPENS) for s in ("stock", "exact"))]

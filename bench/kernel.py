@@ -22,6 +22,8 @@ from .loads import CALLS, HZ, MACHINE, MODES, OPENS, Load, per_call, run, templa
 FOLDER = CHECKOUT / "build/bench"
 THREADS = (1, 4, 16, 64)
 RATE_ITERATIONS, MOST_CALLS = 200, 2048
+# Two runs of stock audit in one boot can differ by 1.2%, so what lies near it is a mean of several.
+ROUNDS = 4
 
 Figures = dict[str, dict[str, float]]
 
@@ -40,6 +42,8 @@ class Target:
 
 def _loads() -> dict[str, tuple[str, Load]]:
     loads = {set_up: (set_up, Load()) for set_up in ("none", "stock", "unbound", "packed")}
+    for turn in range(ROUNDS):
+        loads |= {f"{s}-{turn}": (s, Load(iterations=100)) for s in ("stock", "unbound")}
     loads["deviating-packed"] = "exact-packed", Load(deviate=True)
     loads |= {f"opens-{s}": (s, OPENS) for s in ("none", "stock", "exact")}
     for mode in MODES:
@@ -57,7 +61,7 @@ def _highest_rate() -> str:
     It starts from the load of the other trials, which every set-up carries.
     """
     return f"""low={CALLS}; high={MOST_CALLS}; auditctl -b 8192 --backlog_wait_time 0 >/dev/null
-        while [ $((high * 100)) -gt $((low * 105 + 100)) ]; do
+        while [ $((high * 100)) -gt $((low * 101 + 100)) ]; do
             calls=$((high > 3 * low ? 2 * low : (low + high) / 2))
             before=$(auditctl -s | grep '^lost')
             missed=$(/tmp/loop 1 $calls {RATE_ITERATIONS} {10**6 // HZ} 0 | grep '^missed')
@@ -104,6 +108,9 @@ def _targets(costs: Figures, rates: dict[str, int]) -> list[Target]:
         medians = [costs[name]["median"] for name in names]
         return max(medians) / min(medians) - 1
 
+    def total(set_up: str) -> float:
+        return sum(costs[f"{set_up}-{turn}"]["mean"] for turn in range(ROUNDS))
+
     deviating = [f"deviating-{mode}" for mode in MODES]
     lengths = [[f"steps-{mode}-{count}" for count in length.STEPS] for mode in MODES]
     return [
@@ -114,7 +121,7 @@ def _targets(costs: Figures, rates: dict[str, int]) -> list[Target]:
         Target("all matching, whole system", worst(["hp", "exact"], "system", "system"), 0.10),
         Target("spread from 10 to 300 steps", max(map(spread, lengths)), 0.10),
         Target("spread from 1 to 64 threads", spread([f"threads-{n}" for n in THREADS]), 0.10),
-        Target("a thread without a template", worst(["unbound"], "mean", "mean"), 1.02),
+        Target("a thread without a template", total("unbound") / total("stock"), 1.02),
         Target("the same, packed, in the thread", worst(["packed"], "mean", "mean"), 0.075),
         Target("the same, whole system", worst(["packed"], "system", "system"), 0.12),
         Target(
