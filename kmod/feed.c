@@ -78,24 +78,25 @@ static bool may_go_on(struct ell_thread *thread)
 	return is_admitted(thread);
 }
 
-static void feed(struct ell_thread *thread, const struct ell_entry *entry)
+static noinline void feed_other(struct ell_thread *thread, const struct ell_entry *entry)
 {
+	bool has_auxiliary = entry->flags & ELL_ENTRY_AUXILIARY;
 	struct ell_reducer *reducer = thread->reducer;
 	static struct ell_identity identity;
 
-	if (entry->boundary) {
+	if (entry->flags & ELL_ENTRY_BOUNDARY) {
 		ell_reducer_reach(reducer, entry->event.seq);
 		ell_reducer_boundary(reducer, entry->event.mono);
-	} else if (entry->renewed) {
+	} else if (entry->flags & ELL_ENTRY_RENEWED) {
 		identity = reducer->who.identity;
 		ell_identity_render(&identity, ell_entry_identity(entry));
 		ell_reducer_identify(reducer, &entry->event, &identity);
 	} else {
 		ell_reducer_event(reducer, &entry->event, thread->drained_at);
 	}
-	if (entry->captured &&
+	if (entry->flags & ELL_ENTRY_CAPTURED &&
 	    ell_record_event(&ell_log, &reducer->who, &entry->event, entry->serial,
-			     entry->has_auxiliary ? ell_entry_auxiliary(entry) : NULL))
+			     has_auxiliary ? ell_entry_auxiliary(entry) : NULL))
 		reducer->tally.lost++;
 }
 
@@ -108,7 +109,10 @@ static noinline u32 feed_until_logged(struct ell_thread *thread, u32 end)
 	while (ring->tail != end && ell_log_records == records && fed++ < TURN) {
 		struct ell_entry *entry = ell_ring_at(ring, ring->tail);
 
-		feed(thread, entry);
+		if (entry->flags)
+			feed_other(thread, entry);
+		else
+			ell_reducer_event(thread->reducer, &entry->event, thread->drained_at);
 		ell_ring_consume(ring, entry->size);
 	}
 	ell_worker_give_way(fed + 1);

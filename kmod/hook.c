@@ -120,7 +120,7 @@ static void push_boundary(struct ell_thread *thread, u64 mono)
 	WRITE_ONCE(thread->boundaries, thread->boundaries + 1);
 	if (!entry)
 		return;
-	entry->boundary = true;
+	entry->flags = ELL_ENTRY_BOUNDARY;
 	entry->event.seq = thread->count;
 	entry->event.mono = mono;
 	if (ell_ring_commit(&thread->ring, ELL_BOUNDARY_SIZE))
@@ -307,9 +307,8 @@ static noinline bool capture(struct ell_hooked *task, const struct ell_call *cal
 	entry = begin_entry(task, call, identity + auxiliary);
 	if (entry) {
 		entry->event.key = max(key, 0);
-		entry->renewed = renewed;
-		entry->captured = captured;
-		entry->has_auxiliary = !!auxiliary;
+		entry->flags = (renewed ? ELL_ENTRY_RENEWED : 0) | (captured ? ELL_ENTRY_CAPTURED : 0) |
+			       (auxiliary ? ELL_ENTRY_AUXILIARY : 0);
 		/* A reader needs the order in which calls on descriptors returned, across threads. */
 		entry->serial = captured ? ell_attach_serial() : 0;
 		memcpy(ell_entry_identity(entry), &thread->renewed, identity);

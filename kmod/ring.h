@@ -13,13 +13,15 @@
 #include "../core/auxiliary.h"
 #include "identity.h"
 
-/* After its event comes a struct ell_captured_identity, a struct ell_auxiliary, or both. */
+/* An entry with none of these is an event that is held, or that has taken the stock path. */
+#define ELL_ENTRY_BOUNDARY	BIT(0)	/* its event has only seq and mono */
+#define ELL_ENTRY_RENEWED	BIT(1)	/* a struct ell_captured_identity follows its event */
+#define ELL_ENTRY_CAPTURED	BIT(2)	/* the worker is to log it in full */
+#define ELL_ENTRY_AUXILIARY	BIT(3)	/* it ends with a struct ell_auxiliary */
+
 struct ell_entry {
 	u16 size;
-	u8 boundary:1;		/* event has only seq and mono */
-	u8 renewed:1;		/* it has the first */
-	u8 captured:1;		/* the worker is to log it in full, whatever the template says */
-	u8 has_auxiliary:1;
+	u16 flags;
 	u32 serial;		/* if captured */
 	struct ell_event event;
 };
@@ -42,7 +44,9 @@ static inline void *ell_entry_identity(const struct ell_entry *entry)
 
 static inline void *ell_entry_auxiliary(const struct ell_entry *entry)
 {
-	return ell_entry_identity(entry) + entry->renewed * sizeof(struct ell_captured_identity);
+	bool renewed = entry->flags & ELL_ENTRY_RENEWED;
+
+	return ell_entry_identity(entry) + renewed * sizeof(struct ell_captured_identity);
 }
 
 struct ell_ring {
@@ -85,10 +89,7 @@ static inline struct ell_entry *ell_ring_reserve(struct ell_ring *ring, u32 size
 	if (ring->overflowed)
 		return NULL;
 	entry->size = size;
-	entry->boundary = false;
-	entry->renewed = false;
-	entry->captured = false;
-	entry->has_auxiliary = false;
+	entry->flags = 0;
 	return entry;
 }
 

@@ -75,7 +75,7 @@ class Story:
         assert "exists already" in said(story.record, "record-again")[1]
         assert {"mode exact", "pack all"} <= set(said(story.record, "status")[1].splitlines())
         for program in story.programs:
-            found = cli.summary(story.record / f"{program}.log.gz")
+            found = cli.summary(story.record / f"{program.removeprefix('/opt/')}.log.gz")
             assert found["packed_events"] > 0.8 * found["syscall_events"]
 
     def test_the_autopilots_are_reduced_from_boot(self, story):
@@ -99,7 +99,7 @@ class Story:
             ) - max(time) FILTER (
                 reconstructed AND comm = 'ap-rcin' AND exe = '/opt/stand-in-32'
             )) AS lag
-            FROM events GROUP BY boot HAVING bool_or(reconstructed) AND bool_or(type = 'DAEMON_END')
+            FROM events GROUP BY boot HAVING bool_or(expected) AND bool_or(type = 'DAEMON_END')
         """
         lags = ask(story.broken / "boots.log", query)
         assert lags
