@@ -323,15 +323,21 @@ static bool capture_renewed(struct ell_hooked *task, const struct ell_call *call
 	return capture(task, call, true, ell_key_find(&task->thread->identity.identity, call->key));
 }
 
-static bool is_worth_packing(struct ell_hooked *task, const struct ell_call *call)
+/* A real-time thread that is refused gets one whatever its calls are, or it would lose them. */
+static bool needs_ring(struct ell_hooked *task, const struct ell_call *call)
 {
 	enum ell_packing packing = READ_ONCE(ell_settings.packing);
+	bool packable;
 
-	if (!packing || (packing == ELL_PACK_OVERLOAD && task->calm) || !call->plain ||
-	    !(usual_class(call) & ELL_HARMLESS))
+	if (!packing || (packing == ELL_PACK_OVERLOAD && task->calm))
+		return false;
+	packable = call->plain && usual_class(call) & ELL_HARMLESS;
+	if (!packable && (!rt_or_dl_task_policy(current) || ell_abi_find(call->arch) < 0 ||
+			  ell_backlog_is_calm()))
 		return false;
 	task->busy |= ell_pace_is_busy(&task->pace, task->mono);
-	return task->busy && (packing == ELL_PACK_ALL || ell_admission_is_overloaded(&task->account));
+	return task->busy &&
+	       ((packable && packing == ELL_PACK_ALL) || ell_admission_is_overloaded(&task->account));
 }
 
 /* For a task that is not bound. Return true if it is now, and the worker will log this event. */
@@ -346,7 +352,7 @@ static noinline bool bind(struct ell_task *state, const struct ell_call *call)
 	if (READ_ONCE(ell_settings.mode) >= ELL_MATCH)
 		loaded = ell_registry_get(call->arch);
 	state->nowait = loaded;
-	if (loaded || is_worth_packing(task, call)) {
+	if (loaded || needs_ring(task, call)) {
 		thread = ell_thread_bind(loaded, version, call);
 		task->busy = thread == ERR_PTR(-ENOSPC);
 		if (!IS_ERR(thread)) {

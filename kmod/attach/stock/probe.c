@@ -17,12 +17,14 @@
 static struct ell_probe *armed[MOST_PROBES];
 static unsigned long sites[MOST_PROBES];	/* theirs, for a quick search */
 static int armed_count;
+static int places_used;	/* ever */
 static DEFINE_MUTEX(armed_mutex);
 
 static void notrace on_call(unsigned long ip, unsigned long caller, struct ftrace_ops *ops,
 			    struct ftrace_regs *regs)
 {
-	for (int i = 0; i < MOST_PROBES; i++) {
+	/* Those on the path of a syscall are armed last. */
+	for (int i = READ_ONCE(places_used) - 1; i >= 0; i--) {
 		struct ell_probe *probe;
 
 		if (READ_ONCE(sites[i]) != ip)
@@ -75,6 +77,7 @@ static int arm(struct ell_probe *probe)
 	}
 	if (!err) {
 		armed_count++;
+		WRITE_ONCE(places_used, max_t(int, places_used, place - armed + 1));
 		WRITE_ONCE(sites[place - armed], probe->site);
 		/* Pairs with on_call(). */
 		smp_store_release(place, probe);
