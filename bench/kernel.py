@@ -61,7 +61,7 @@ def _highest_rate() -> str:
     It starts from the load of the other trials, which every set-up carries.
     """
     return f"""low={CALLS}; high={MOST_CALLS}; auditctl -b 8192 --backlog_wait_time 0 >/dev/null
-        while [ $((high * 100)) -gt $((low * 101 + 100)) ]; do
+        while [ $high -gt $((low + 1)) ]; do
             calls=$((high > 3 * low ? 2 * low : (low + high) / 2))
             before=$(auditctl -s | grep '^lost')
             missed=$(/tmp/loop 1 $calls {RATE_ITERATIONS} {10**6 // HZ} 0 | grep '^missed')

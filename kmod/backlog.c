@@ -33,6 +33,7 @@ struct ell_payer ell_payer_of_current(bool templated)
 		.born = current->start_time,
 		.name = hash_32(name, NAME_BITS - 1) << 1 | rt_or_dl_task_policy(current),
 		.standing = templated ? ELL_TEMPLATED : real_time ? ELL_REAL_TIME : ELL_ORDINARY,
+		.weight = 1,
 	};
 }
 
@@ -104,7 +105,7 @@ bool ell_backlog_admits(const struct ell_account *account, const struct ell_paye
 		return true;
 	room = room_of(&backlog, payer->standing);
 	used = backlog.length - backlog.limit;
-	debt = debt_of(account);
+	debt = debt_of(account) * payer->weight;
 	if (ktime_get_ns() - payer->born < YOUTH)
 		debt += debt_of(&estates[payer->name]);
 	return used < room && 2 * debt * room < max_t(u64, backlog.limit, room) * (room - used);

@@ -32,6 +32,7 @@ struct ell_payer {
 	u64 born;
 	u16 name;	/* a digest of its comm, its executable and its policy */
 	u8 standing;
+	u8 weight;	/* each record that it owes counts as so many */
 };
 
 struct ell_payer ell_payer_of_current(bool templated);

@@ -10,6 +10,8 @@
 /* Entries of one thread at a time, so that many busy ones cannot keep the autopilot's waiting. */
 #define TURN		512
 #define LEAST_OVERLOAD	NSEC_PER_SEC
+/* Its second account is for packs and the odd open, not for a second flood. */
+#define OVERLOADED_WEIGHT 8
 
 /* Under ell_mutex */
 static u32 records_charged;
@@ -29,8 +31,12 @@ void ell_feed_charge(struct ell_thread *thread)
 
 static bool is_admitted(struct ell_thread *thread)
 {
+	struct ell_payer payer = thread->payer;
+
 	ell_feed_charge(thread);
-	return ell_backlog_admits(account_of(thread), &thread->payer);
+	if (thread->overloaded_at)
+		payer.weight = OVERLOADED_WEIGHT;
+	return ell_backlog_admits(account_of(thread), &payer);
 }
 
 static bool is_half_full(const struct ell_thread *thread)

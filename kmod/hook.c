@@ -353,7 +353,7 @@ static noinline bool bind(struct ell_task *state, const struct ell_call *call)
 		loaded = ell_registry_get(call->arch);
 	state->nowait = loaded;
 	if (loaded || needs_ring(task, call)) {
-		thread = ell_thread_bind(loaded, version, call);
+		thread = ell_thread_bind(loaded, version, &task->account, call);
 		task->busy = thread == ERR_PTR(-ENOSPC);
 		if (!IS_ERR(thread)) {
 			task->thread = thread;

@@ -34,7 +34,7 @@ void ell_thread_seed(u32 serial)
 }
 
 struct ell_thread *ell_thread_bind(struct ell_loaded *loaded, u32 registry_version,
-				   const struct ell_call *call)
+				   const struct ell_account *account, const struct ell_call *call)
 {
 	struct ell_thread *thread = ell_pool_take(loaded);
 
@@ -54,6 +54,7 @@ struct ell_thread *ell_thread_bind(struct ell_loaded *loaded, u32 registry_versi
 	memcpy(thread->comm, thread->renewed.comm, sizeof(thread->comm));
 	thread->claimed = 1;
 	thread->payer = ell_payer_of_current(loaded);
+	thread->accounts[0] = *account;
 	thread->registry_version = registry_version;
 	llist_add(&thread->newcomer, &newcomers);
 	return thread;

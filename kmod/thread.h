@@ -80,10 +80,11 @@ void ell_thread_seed(u32 serial);
 /*
  * From the hooks. Neither sleeps. On success the thread takes over the reference
  * to @loaded, which may be NULL, and its first event must carry thread->renewed.
+ * It owes what its task does, in @account.
  * It fails with -ENOSPC if the pool has no ring for it, or with -EAGAIN.
  */
 struct ell_thread *ell_thread_bind(struct ell_loaded *loaded, u32 registry_version,
-				   const struct ell_call *call);
+				   const struct ell_account *account, const struct ell_call *call);
 void ell_thread_release(struct ell_thread *thread);
 
 /* The rest run under ell_mutex. */
