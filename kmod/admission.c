@@ -76,12 +76,15 @@ static noinline enum ell_fate appeal(const struct ell_account *account, struct e
 									ELL_REFUSED;
 }
 
-enum ell_fate ell_admission_ask(struct ell_account *account, const struct ell_call *call,
-				bool bound, bool templated)
+enum ell_fate ell_admission_ask(struct ell_account *account, const struct ell_thread *thread,
+				const struct ell_call *call, bool bound)
 {
-	struct ell_payer payer = ell_payer_of_current(templated);
+	struct ell_payer payer = ell_payer_of_current(thread && thread->loaded);
 	enum ell_fate fate = ELL_ADMITTED;
 
+	/* The worker does not count the stock path in turn, or that could starve it for good. */
+	for (int i = 0; thread && i < ARRAY_SIZE(thread->accounts); i++)
+		payer.owes += ell_backlog_debt(&thread->accounts[i]);
 	if (!ell_backlog_admits(account, &payer))
 		fate = appeal(account, &payer, bound);
 	if (fate != ELL_REFUSED)

@@ -12,7 +12,7 @@
 #ifndef ELLIPSIS_KMOD_ADMISSION_H
 #define ELLIPSIS_KMOD_ADMISSION_H
 
-#include "backlog.h"
+#include "thread.h"
 
 enum ell_fate {
 	ELL_ADMITTED,
@@ -22,8 +22,9 @@ enum ell_fate {
 
 extern atomic64_t ell_waited_events;
 
-enum ell_fate ell_admission_ask(struct ell_account *account, const struct ell_call *call,
-				bool bound, bool templated);
+/* @thread may be NULL. A task that is @bound, or should be, is never left to audit. */
+enum ell_fate ell_admission_ask(struct ell_account *account, const struct ell_thread *thread,
+				const struct ell_call *call, bool bound);
 bool ell_admission_has_waiters(void);
 
 /* Whether stock audit would drop the next event of a task that has no ring, and it is to blame. */

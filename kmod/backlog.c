@@ -80,11 +80,11 @@ static struct ell_account as_of_now(const struct ell_account *account)
 	return (struct ell_account){ round, age ? 0 : now, age > 1 ? 0 : age ? now : before };
 }
 
-static u64 debt_of(const struct ell_account *account)
+u32 ell_backlog_debt(const struct ell_account *account)
 {
 	struct ell_account owed = as_of_now(account);
 
-	return (u64)owed.now + owed.before;
+	return owed.now + owed.before;
 }
 
 static void add_debt(struct ell_account *account, u32 now, u32 before)
@@ -105,9 +105,9 @@ bool ell_backlog_admits(const struct ell_account *account, const struct ell_paye
 		return true;
 	room = room_of(&backlog, payer->standing);
 	used = backlog.length - backlog.limit;
-	debt = debt_of(account) * payer->weight;
+	debt = (u64)ell_backlog_debt(account) * payer->weight + payer->owes;
 	if (ktime_get_ns() - payer->born < YOUTH)
-		debt += debt_of(&estates[payer->name]);
+		debt += ell_backlog_debt(&estates[payer->name]);
 	return used < room && 2 * debt * room < max_t(u64, backlog.limit, room) * (room - used);
 }
 

@@ -30,6 +30,7 @@ struct ell_account {
 
 struct ell_payer {
 	u64 born;
+	u32 owes;	/* on other accounts */
 	u16 name;	/* a digest of its comm, its executable and its policy */
 	u8 standing;
 	u8 weight;	/* each record that it owes counts as so many */
@@ -41,6 +42,7 @@ struct ell_payer ell_payer_of_current(bool templated);
 bool ell_backlog_is_calm(void);
 /* For records that are charged to nobody. */
 bool ell_backlog_has_room(enum ell_standing standing);
+u32 ell_backlog_debt(const struct ell_account *account);
 bool ell_backlog_admits(const struct ell_account *account, const struct ell_payer *payer);
 void ell_backlog_charge(struct ell_account *account, const struct ell_payer *payer, u32 records);
 /* Its payer has died. */

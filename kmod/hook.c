@@ -442,7 +442,7 @@ static noinline bool take_stock_path(struct ell_task *state, const struct ell_ca
 	if (!state->nowait && !READ_ONCE(ell_settings.packing))
 		fate = ELL_LEFT_TO_AUDIT;
 	else if (!task->calm)
-		fate = ell_admission_ask(&task->account, call, state->nowait, has_template(task));
+		fate = ell_admission_ask(&task->account, task->thread, call, state->nowait);
 	task->unadmitted = fate != ELL_ADMITTED;
 	state->credit = fate == ELL_ADMITTED ? U16_MAX : 0;
 	state->logged = false;

@@ -55,7 +55,7 @@ struct ell_thread {
 	unsigned long stock_lost_seen;
 	u64 unbound_at;		/* reducer->next when it was last unbound */
 	u64 overloaded_at;	/* since when all that can be is packed; or 0 */
-	struct ell_account accounts[2];	/* the second is for while it is overloaded */
+	struct ell_account accounts[2];	/* the second is for an overload; the task reads them */
 	struct {
 		u64 count, fed;
 		u32 boundaries;
