@@ -98,6 +98,10 @@ def test_every_command_but_the_harness_works_from_the_wheel(wheel, tmp_path):
     assert "ellipsis-template 1" in ellipsis("show templates")
     ellipsis("reduce full.log -t templates -o exact.log")
     assert ellipsis("diff full.log exact.log").startswith("No difference")
+    shutil.copy(CHECKOUT / "tests/samples/costs.txt", tmp_path)
+    name = next((tmp_path / "templates").iterdir())
+    given = f"--priority {name.stem}=12 --period {name.stem}=1s --work {name.stem}=1ms"
+    assert "Nothing is lost" in ellipsis(f"schedule {name} --costs costs.txt {given}")
     events = json.loads(ellipsis("summary exact.log --json"))["events"]
     assert len(ellipsis("reconstruct exact.log --format jsonl").splitlines()) == events > 0
     assert "write" in ellipsis("query exact.log 'SELECT syscall FROM activity'")

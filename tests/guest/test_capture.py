@@ -28,8 +28,9 @@ def guest(request, tmp_path_factory):
     ordered = scripted("w:3,elsewhere,open,w:8", "w:8", "close:8,open,w:8,sh")
     # auditd is stopped and the backlog is full, so stock audit would put the thread to sleep.
     watched = scripted("sleeps:-1,w:3,peek,uid:7,w:3,uid:0,open,close:8,sleeps:1")
-    stalled = f"""kill -STOP $(pidof auditd); for i in $(seq 400); do auditctl -m filling; done &
-        sleep 0.3; {watched}; kill -CONT $(pidof auditd); wait"""
+    # By then the filler is asleep too, and so holds none of the kernel's locks.
+    stalled = f"""kill -STOP $(pidof auditd); until [ -e /tmp/done ]; do auditctl -m filling; done &
+        sleep 2.2; {watched}; : >/tmp/done; kill -CONT $(pidof auditd); wait"""
     return guest.run(
         [
             *map(names, ("names", "without-0", "without-1")),

@@ -123,7 +123,7 @@ def test_the_documented_recipe_records_a_profile_that_rotation_does_not_eat(requ
         sed -i 's/^max_log_file_action.*/max_log_file_action = ROTATE/' /etc/audit/auditd.conf
         printf 'max_log_file = 1\\nnum_logs = 2\\n' >>/etc/audit/auditd.conf
         auditctl --signal HUP; {STAND_IN} 800 & sleep 0.5"""
-    guest.run([], rotating, f"{recipe}\nwait; grep ROTATE /etc/audit/auditd.conf")
+    guest.run([], rotating, f"{recipe}\nwait")
     found = cli.summary(guest.log("profile"))
-    assert (found["bytes"] > 3 << 20, found["lost_events"]) == (True, 0)
+    assert (found["packed_events"] > 7000, found["lost_events"]) == (True, 0)
     assert " 14 17 " in cli.ellipsis("profile", guest.log("profile")).out
