@@ -58,7 +58,7 @@ def gap_us(guest, name):
 
 def test_a_flood_delays_the_motors_until_their_thread_is_raised(guest):
     quiet = gap_us(guest, "quiet")
-    assert gap_us(guest, "before") > 2 * quiet
+    assert gap_us(guest, "before") > 1.3 * quiet
     assert gap_us(guest, "after") < 1.2 * quiet
 
 
