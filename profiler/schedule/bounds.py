@@ -142,10 +142,20 @@ class _TaskSet:
         others = demands + self._ahead_of(worker, self._costs.ellipsis)
         return _busy_window(self._latency + once, others, _LONGEST_BUSY_WINDOW)
 
+    def _blocking(self, place: Place, set_up: SetUp) -> float:
+        """A lower thread may be within one call, and hold a lock of the kernel's meanwhile."""
+        calls = (
+            (set_up.full if task.full_events else set_up.plain).in_thread
+            for task in self._tasks
+            if task.place.cpu == place.cpu and task.place.priority < place.priority
+        )
+        return max(calls, default=0)
+
     def bound(self, task: Task, set_up: SetUp, worker_delay: float | None = None) -> int | None:
         """With `worker_delay`, the worker runs ahead of it, on work that has waited so long."""
         once, demands = (0, []) if worker_delay is None else self._worker_demands(worker_delay)
-        own = self._latency + self._execution(task, set_up) + once
+        own = self._latency + self._blocking(task.place, set_up) + once
+        own += self._execution(task, set_up)
         return _busy_window(own, demands + self._ahead_of(task.place, set_up, task), task.period)
 
 

@@ -58,9 +58,9 @@ def responses(result):
 
 def test_the_bounds_are_those_of_the_sums_done_by_hand(schedule):
     # fast takes 200 + 10 and ten calls. slow takes 1000 + 10, five calls and an open of 5, 50 or 8,
-    # and is preempted by fast twice, or under stock audit three times.
+    # and is preempted by fast twice, or under stock audit three times. Its open can block fast.
     assert responses(schedule(*PRIORITIES, "--json")) == {
-        "fast": (50 + 220, 50 + 410, 50 + 230),
+        "fast": (50 + 220 + 5, 50 + 410 + 50, 50 + 230 + 8),
         "slow": (50 + 1020 + 2 * 220, 50 + 1160 + 3 * 410, 50 + 1028 + 2 * 230),
     }
 
@@ -89,7 +89,7 @@ def test_a_set_that_only_stock_audit_breaks_passes_and_says_so(schedule):
 
 def test_a_set_that_misses_under_ellipsis_exits_with_1(schedule):
     result = schedule(*PRIORITIES, "--work", "fast=925us", "--json", status=1)
-    assert responses(result)["fast"] == (995, None, None)
+    assert responses(result)["fast"] == (1000, None, None)
     assert json.loads(result.out)["ring_kb"] is None
 
 
