@@ -8,6 +8,8 @@ from ...auditlog.input._files import read_whole
 from ...core.errors import InputError
 
 MAX_SIZE = 1 << 20
+MARGIN_PERCENT = 10
+"""A call's cost also varies with the rules ahead of its own, and with the allocator's state."""
 _CALLS = re.compile(r"- \d+ iterations of ([1-9]\d{0,3}) writes\b")
 _COLUMNS = 7
 
@@ -17,7 +19,7 @@ class Cost:
     """Of one call, in ns."""
 
     in_thread: float
-    """As in the slowest iteration."""
+    """As in the slowest iteration, with the margin."""
     elsewhere: float
     """In the worker, kauditd and auditd, on average."""
 
@@ -85,8 +87,9 @@ def read(path: Path, mode: str) -> Costs:
 
     def cost(*names: str) -> Cost:
         found = list(map(row, names))
+        slowest = max(max(it.slowest_us * 1000 / calls, it.mean) for it in found)
         return Cost(
-            max(max(it.slowest_us * 1000 / calls, it.mean) for it in found),
+            slowest * (100 + MARGIN_PERCENT) / 100,
             max(0, *(it.system - it.mean - release for it in found)),
         )
 

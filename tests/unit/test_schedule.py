@@ -57,17 +57,18 @@ def responses(result):
 
 
 def test_the_bounds_are_those_of_the_sums_done_by_hand(schedule):
-    # fast takes 200 + 10 and ten calls. slow takes 1000 + 10, five calls and an open of 5, 50 or 8,
-    # and is preempted by fast twice, or under stock audit three times. Its open can block fast.
+    # With the margin, a call costs 1.1, 22 or 2.2, and an open 5.6, 57 or 9.
+    # fast takes 200 + 10 and ten calls, and slow's open can block it. slow takes 1000 + 10,
+    # five calls and an open, and is preempted by fast twice, or under stock audit three times.
     assert responses(schedule(*PRIORITIES, "--json")) == {
-        "fast": (50 + 220 + 5, 50 + 410 + 50, 50 + 230 + 8),
-        "slow": (50 + 1020 + 2 * 220, 50 + 1160 + 3 * 410, 50 + 1028 + 2 * 230),
+        "fast": (50 + 221 + 6, 50 + 430 + 57, 50 + 232 + 9),
+        "slow": (50 + 1022 + 2 * 221, 50 + 1177 + 3 * 430, 50 + 1030 + 2 * 232),
     }
 
 
 def test_threads_on_other_cpus_do_not_meet(schedule):
     found = responses(schedule(*PRIORITIES, "--cpu", "fast=3", "--json"))
-    assert found["slow"] == (50 + 1020, 50 + 1160, 50 + 1028)
+    assert found["slow"] == (50 + 1022, 50 + 1177, 50 + 1030)
 
 
 def test_the_worker_delays_only_what_it_outranks_on_its_own_cpu(schedule):
@@ -88,8 +89,8 @@ def test_a_set_that_only_stock_audit_breaks_passes_and_says_so(schedule):
 
 
 def test_a_set_that_misses_under_ellipsis_exits_with_1(schedule):
-    result = schedule(*PRIORITIES, "--work", "fast=925us", "--json", status=1)
-    assert responses(result)["fast"] == (1000, None, None)
+    result = schedule(*PRIORITIES, "--work", "fast=920us", "--json", status=1)
+    assert responses(result)["fast"] == (997, None, None)
     assert json.loads(result.out)["ring_kb"] is None
 
 
