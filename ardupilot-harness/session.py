@@ -36,7 +36,8 @@ class Trial:
     pack: str = "overload"
 
     def script(self, arch: str) -> str:
-        rules = {"paper": f"paper-{arch}.rules", "all": "all.rules"}.get(self.rules, self.rules)
+        named = {name: f"{name}-{arch}.rules" for name in ("paper", "complete")}
+        rules = (named | {"all": "all.rules"}).get(self.rules, self.rules)
         load = f" --ellipsis-load {self.templates}" if self.templates else ""
         return f"""
 echo "{self.name}"
