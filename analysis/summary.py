@@ -12,6 +12,7 @@ from ..auditlog.events import NS_PER_S, NS_PER_US, Events, Flag, codes, firsts
 from ..auditlog.log import Log
 from ..auditlog.strings import readable
 from ..tracing import _auxiliary
+from ._deviations import Costs, DeviationCost
 
 MAX_GAPS = 100
 """Of one thread or boot. More are counted, but not listed."""
@@ -121,6 +122,7 @@ class Summary:
     thread_count: int
     missing: dict[str, int]
     deviations: dict[str, int]
+    costliest_deviations: list[DeviationCost] = field(default_factory=list, kw_only=True)
     boots: list[BootSummary]
     clock_steps: list[ClockStep]
     gaps: list[LocatedGap]
@@ -201,8 +203,10 @@ class Counts:
         self._events = self._syscalls = self._reduced = self._repeats = 0
         self._packed = self._expected = 0
         self._unnumbered: Counter[tuple[int, ...]] = Counter()
+        self._costs = Costs(log)
 
     def add(self, events: Events) -> None:
+        self._costs.add(events)
         calls = events.has(Flag.SYSCALL)
         self._events += int((~events.has(Flag.ELLIPSIS)).sum())
         self._syscalls += int(calls.sum())
@@ -270,6 +274,7 @@ class Counts:
             thread_count=len(accounts) + other_count,
             missing=_missing(log),
             deviations=dict(reasons.most_common()),
+            costliest_deviations=self._costs.costliest(),
             boots=boots,
             clock_steps=list(clock_steps(log)),
             gaps=list(located_gaps(log, MAX_GAPS)),

@@ -2,7 +2,7 @@
 
 O ?= ../build
 CFLAGS ?= -O2
-CORE := abi codec/bytes compiler/lex compiler/link compiler/parse syscalls template
+CORE := abi codec/bytes compiler/lex compiler/link compiler/parse compiler/remedy syscalls template text
 HEADERS := $(wildcard *.h ../core/*.h ../core/*/*.h ../core/*.def)
 PROGRAMS := $(O)/auditctl $(O)/ellipsis-motors $(O)/ellipsis-sync
 

@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "../core/compiler/remedy.h"
 #include "advice.h"
 #include "board.h"
 #include "doctor.h"
@@ -105,45 +106,25 @@ static void check_rules(void)
 		say(WARNING, "a 'never,task' rule is loaded: the programs that it matches are never audited");
 }
 
-static const char *remedy(enum ell_reason reason)
+static void explain_deviations(const struct ell_thread_status *thread, u64 deviations)
 {
-	switch (reason) {
-	case ELL_WHY_SLOW:
-	case ELL_WHY_FAST:
-	case ELL_WHY_EARLY:
-	case ELL_WHY_LATE:
-		return "if this timing is sound, learn it with 'ellipsis profile --retime'";
-	case ELL_WHY_RECORDS:
-		return "the call has records that cannot be held: mark its step 'full'";
-	case ELL_WHY_IDENTITY:
-		return "its credentials, parent or terminal keep changing, or it has over 7 rule keys";
-	case ELL_WHY_CLOCK:
-		return "the wall clock keeps being stepped";
-	case ELL_WHY_OVERFLOW:
-		return "its ring fills before the worker runs: raise the module's ring_kb or priority";
-	case ELL_WHY_AGE:
-		return "it blocks in mid-iteration: make that call a boundary, or raise max-age";
-	default:
-		return "if this is expected, and the rules are those that it was profiled with, fold it in with 'ellipsis profile --update'";
-	}
+	struct ell_remedy remedy;
+
+	ell_remedy_find(thread->last_deviation, &remedy);
+	say(WARNING, "thread %u (%s) deviates from %s in %llu of %llu iterations\n  latest: %s\n  to accept it: %s\n  'ellipsis summary' ranks them all, and 'ellipsis profile --update' makes the changes",
+	    thread->tid, printable(thread->comm), thread->template_name, deviations,
+	    deviations + thread->matches, remedy.cause, remedy.change);
 }
 
 static void check_thread(const struct ell_thread_status *thread)
 {
-	int commonest = ELL_WHY_SYSCALL;
 	u64 deviations = 0;
 
-	for (int reason = ELL_WHY_SYSCALL; reason < ELL_WHY_FLUSH; reason++) {
+	for (int reason = ELL_WHY_SYSCALL; reason < ELL_WHY_FLUSH; reason++)
 		deviations += thread->deviations[reason];
-		if (thread->deviations[reason] > thread->deviations[commonest])
-			commonest = reason;
-	}
 	if (deviations >= MANY_DEVIATIONS &&
 	    deviations * 100 >= MANY_PERCENT * (deviations + thread->matches))
-		say(WARNING, "thread %u (%s) deviates from %s in %llu of %llu iterations, mostly for '%s'\n  latest: %s\n  %s",
-		    thread->tid, printable(thread->comm), thread->template_name, deviations,
-		    deviations + thread->matches, ell_reason_name(commonest),
-		    thread->last_deviation, remedy(commonest));
+		explain_deviations(thread, deviations);
 	else if (*thread->template_name && !thread->matches && thread->events > ELL_MAX_LENGTH)
 		say(WARNING, "thread %u (%s) has made %llu events without a boundary: name the call at which it waits with 'ellipsis profile --boundary'",
 		    thread->tid, printable(thread->comm), thread->events);

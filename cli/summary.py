@@ -7,13 +7,14 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from .options import Json, Logs, Templates, reading
-from .terminal import print_table
+from .terminal import print_lines, print_table
 from .verify import Keys, print_verdict, verdict_on
 
 if TYPE_CHECKING:
     from ..analysis.summary import Summary
 
 _SHOWN = 30
+_DEVIATIONS_SHOWN = 10
 
 
 def _time(seconds: float | None) -> str:
@@ -29,6 +30,26 @@ def _section(columns: str, rows: Iterable[Sequence[object]], left: int, total: i
         print_table(columns.split(", "), listed[:_SHOWN], left)
     if (total := max(total, len(listed))) > _SHOWN:
         print(f"and {total - _SHOWN:,} more")
+
+
+def describe_deviations(found: "Summary", most: int) -> list[str]:
+    """Lines that are safe in a terminal."""
+    from ..auditlog.strings import harmless
+
+    kinds, lines = found.costliest_deviations, []
+    for it in kinds[:most]:
+        cost = (
+            f"{it.events:,} events, {it.events_in_full:,} in full, in {it.iterations:,} iterations"
+        )
+        others = it.seen[1:] if it.reason in ("file", "address") else []
+        lines += [
+            f"  {harmless(it.template)}: {cost}",
+            f"    {it.cause}" + (f"; also seen: {' '.join(others)}" if others else ""),
+            f"    to accept it: {it.change}",
+        ]
+    if len(kinds) > most:
+        lines.append("  'ellipsis summary --json' has more.")
+    return ["The costliest deviations:", *lines] if lines else []
 
 
 def _print(found: "Summary") -> None:
@@ -98,6 +119,8 @@ def _print(found: "Summary") -> None:
         left=6,
         total=found.thread_count,
     )
+    if lines := describe_deviations(found, _DEVIATIONS_SHOWN):
+        print_lines("\n".join(["", *lines]))
 
 
 def summary(

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import tempfile
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
@@ -13,13 +14,17 @@ from ..core import native
 from ..core.errors import InputError
 from ..core.native import Mode
 from .options import Json, Logs, protect_input
+from .summary import describe_deviations
 from .terminal import complain, print_lines, print_table, showing_progress
 
 if TYPE_CHECKING:
+    from ..analysis.summary import Summary
+    from ..core.template import Template
     from ..profiler.report import ThreadReport
     from ..profiler.timing import Policy
 
 _SEQUENCES_SHOWN = 5
+_DEVIATIONS_SHOWN = 5
 _MODES = ("match", "hp", "exact")
 ModeName = StrEnum("ModeName", ["match", "hp", "exact"])
 PackName = StrEnum("PackName", ["off", "all"])
@@ -225,6 +230,39 @@ def show(
         write(picture.encode())
 
 
+def _why_unbound(template: "Template", found: "Summary") -> str:
+    from ..auditlog.strings import readable
+
+    exe, name = readable(template.exe), readable(template.thread)
+    namesakes = [thread.exe for thread in found.threads if thread.comm == name]
+    if exe in namesakes:
+        return f"the log's thread {name} of {exe} has another architecture or container"
+    if namesakes:
+        return f"it is for {exe}, but the log's thread {name} runs {namesakes[0]}"
+    return f"the log has no thread {name} of {exe}"
+
+
+def _explain_reduction(reduced: Path, templates: list["Template"]) -> None:
+    from ..analysis.summary import summarise
+    from ..auditlog.log import Log
+
+    found = summarise(Log([reduced]))
+    share = found.expected_events / max(found.syscall_events, 1)
+    lines = [
+        f"{found.expected_events:,} of {found.syscall_events:,} syscalls expected: {share:.1%}"
+    ]
+    print(*lines, *describe_deviations(found, _DEVIATIONS_SHOWN), sep="\n", file=sys.stderr)
+    bound = {thread.template for thread in found.threads}
+    complain(
+        "warning",
+        (
+            f"the template {template.name} bound no thread: {_why_unbound(template, found)}"
+            for template in templates
+            if template.name not in bound
+        ),
+    )
+
+
 def reduce(
     logs: Logs,
     templates: Annotated[
@@ -256,13 +294,25 @@ def reduce(
     if not output:
         raise InputError("name the reduced log with -o")
     loaded = list(template_files.read_set(templates).values()) if templates else []
-    with showing_progress("reducing") as progress:
-        log = Log(logs, progress)
-        protect_input(log, output)
-        with _files.output(output) as write:
-            totals = reducer.reduce(log, loaded, Mode[mode.upper()], write, max_age, packs)
-    complain("warning", log.warnings())
-    saved = 1 - totals.bytes_out / totals.bytes_in if totals.bytes_in else 0
-    print(
-        f"{totals.bytes_in:,} bytes to {totals.bytes_out:,}: {saved:.2%} smaller", file=sys.stderr
-    )
+    # What was written is read back to explain it, and a pipe cannot be.
+    rereadable = str(output) != "-" and (output.is_file() or not output.exists())
+    with tempfile.NamedTemporaryFile(prefix="ellipsis-") as copy:
+        with showing_progress("reducing") as progress:
+            log = Log(logs, progress)
+            protect_input(log, output)
+            with _files.output(output) as write:
+
+                def keep(text: bytes) -> None:
+                    write(text)
+                    if loaded and not rereadable:
+                        copy.write(text)
+
+                totals = reducer.reduce(log, loaded, Mode[mode.upper()], keep, max_age, packs)
+        complain("warning", log.warnings())
+        saved = 1 - totals.bytes_out / totals.bytes_in if totals.bytes_in else 0
+        change = f"{abs(saved):.2%} {'larger' if saved < 0 else 'smaller'}"
+        print(f"{totals.bytes_in:,} bytes to {totals.bytes_out:,}: {change}", file=sys.stderr)
+        if loaded and totals.bytes_out:
+            copy.flush()
+            reduced = output if rereadable else Path(copy.name)
+            _explain_reduction(reduced, [compiled.template for compiled in loaded])

@@ -47,6 +47,14 @@ class Abi(tuple[str, int, list[str | None], bytes]):
     classes: Final[bytes]  # likewise
 
 @final
+class Remedy(tuple[str, str, str]):
+    """A deviation in words, and the change that would accept it."""
+
+    seen: Final[str]
+    cause: Final[str]
+    change: Final[str]
+
+@final
 class Refusal(tuple[int, str]):
     """Why a text is no template."""
 
@@ -143,6 +151,9 @@ def unpack(
     bind: int, first: int, events: int, packed: bytes, addresses: list[bytes], /
 ) -> Unpacked:
     """The calls' addresses are appended to `addresses`."""
+
+def find_remedy(fields: bytes, /) -> Remedy:
+    """`fields` are a deviation record's, from reason= on."""
 
 def keep_pace(since: int, events: int, times: bytes, /) -> Pace:
     """Count a thread's next events, whose times are u64, up to the one that makes it busy."""

@@ -41,6 +41,7 @@ enum named_type {
 	NAMED_PACE,
 	NAMED_RECORD,
 	NAMED_REFUSAL,
+	NAMED_REMEDY,
 	NAMED_STEP,
 	NAMED_UNPACKED,
 	NAMED_WINDOW,
@@ -50,6 +51,7 @@ enum named_type {
 /* Its address, if it has one, is appended to @addresses. Return 0 or -1. */
 int call_of(const struct ell_event *event, struct call *call, PyObject *addresses);
 PyObject *unpack(PyObject *self, PyObject *args);
+PyObject *find_remedy(PyObject *self, PyObject *args);
 PyObject *keep_pace(PyObject *self, PyObject *args);
 
 int add_named_types(PyObject *module);

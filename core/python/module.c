@@ -110,6 +110,7 @@ static PyObject *tick_ns(PyObject *Py_UNUSED(self), PyObject *args)
 
 static PyMethodDef functions[] = {
 	{ "tick_ns", tick_ns, METH_VARARGS, NULL },
+	{ "find_remedy", find_remedy, METH_VARARGS, NULL },
 	{ "compile", compile, METH_VARARGS, NULL },
 	{ "abis", abis, METH_NOARGS, NULL },
 	{ "harmless", harmless, METH_VARARGS, NULL },

@@ -24,6 +24,7 @@ static const struct {
 	[NAMED_PACE] = { PUBLIC("Pace"), { "since", "events", "quiet" } },
 	[NAMED_RECORD] = { PUBLIC("Record"), { "position", "begins", "time", "type", "text" } },
 	[NAMED_REFUSAL] = { PUBLIC("Refusal"), { "line", "cause" } },
+	[NAMED_REMEDY] = { PUBLIC("Remedy"), { "seen", "cause", "change" } },
 	[NAMED_STEP] = { PUBLIC("Step"), {
 		"label", "nr", "least", "most", "full", "any_address", "address", "values", "edges",
 	} },

@@ -50,7 +50,8 @@ def test_a_sound_set_up_passes(guest):
 @pytest.mark.parametrize(
     ("name", "finding"),
     [
-        ("deviating", 'reason="argument" step="two" field="a2" seen="9" expected="4|8"'),
+        ("deviating", "at step two, a2 was 9, not 4|8"),
+        ("deviating", "to accept it: give step two a2=4|8|9"),
         ("endless", "events without a boundary"),
         ("elsewhere", f"it runs /tmp/copy, but the template loop is for {SCRIPTED}"),
         ("other-arch", "program, but the template loop is for "),
