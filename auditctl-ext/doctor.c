@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 
-#include <sys/utsname.h>
-#include <unistd.h>
-
 #include "../core/compiler/remedy.h"
 #include "advice.h"
 #include "board.h"
 #include "doctor.h"
 #include "kernel.h"
+#include "rules.h"
 #include "tasks.h"
 #include "util.h"
 
@@ -45,65 +43,6 @@ static void check_audit(void)
 		say(WARNING, "one lost record will panic the kernel. Set '-f 1'");
 	if (audit.lost)
 		say(WARNING, "audit has lost %u records", audit.lost);
-}
-
-struct coverage {
-	bool wide, narrow;	/* some rule selects 64-bit calls, or 32-bit ones */
-	bool skips_tasks;
-};
-
-static void note_rule(const struct audit_rule_data *rule, void *data)
-{
-	u32 list = rule->flags & ~AUDIT_FILTER_PREPEND;
-	struct coverage *coverage = data;
-	bool wide = true, narrow = true;
-
-	if (list == AUDIT_FILTER_TASK && rule->action == AUDIT_NEVER)
-		coverage->skips_tasks = true;
-	if ((list != AUDIT_FILTER_EXIT && list != AUDIT_FILTER_TASK) || rule->action != AUDIT_ALWAYS)
-		return;
-	for (u32 i = 0; i < rule->field_count && i < AUDIT_MAX_FIELDS; i++) {
-		/* A watch on a file is no rule for a loop's calls. */
-		if (rule->fields[i] == AUDIT_WATCH || rule->fields[i] == AUDIT_DIR)
-			return;
-		if (rule->fields[i] == AUDIT_ARCH) {
-			wide = !!(rule->values[i] & __AUDIT_ARCH_64BIT) ==
-			       (rule->fieldflags[i] == AUDIT_EQUAL);
-			narrow = !wide;
-		}
-	}
-	coverage->wide |= wide;
-	coverage->narrow |= narrow;
-}
-
-static bool runs_64_bit_programs(void)
-{
-	struct utsname name;
-
-	return !uname(&name) && strstr(name.machine, "64");
-}
-
-static bool runs_32_bit_programs(void)
-{
-	struct utsname name;
-
-	return (!uname(&name) && name.machine[0] == 'a') ||
-	       !access("/proc/sys/abi/vsyscall32", F_OK);
-}
-
-static void check_rules(void)
-{
-	struct coverage coverage = { 0 };
-
-	kernel_each_rule(note_rule, &coverage);
-	if (!coverage.wide && !coverage.narrow)
-		say(WARNING, "no rule selects any syscall, so there are no events");
-	else if (!coverage.wide && runs_64_bit_programs())
-		say(WARNING, "no rule selects the syscalls of 64-bit programs: add one with '-F arch=b64'");
-	else if (!coverage.narrow && runs_32_bit_programs())
-		say(WARNING, "no rule selects the syscalls of 32-bit programs, as ArduPilot's Navio2 build is: add one with '-F arch=b32'");
-	if (coverage.skips_tasks)
-		say(WARNING, "a 'never,task' rule is loaded: the programs that it matches are never audited");
 }
 
 static void explain_deviations(const struct ell_thread_status *thread, u64 deviations)

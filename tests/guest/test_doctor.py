@@ -13,7 +13,7 @@ def examined(name, workload, before="true", after="true", **options):
     command = f"""{before}; {workload} & sleep 0.5
         attempt {name} auditctl --ellipsis-doctor; attempt {name}-status auditctl --ellipsis-status
         kill $! 2>/dev/null || true; wait; {after}"""
-    return trial(name, command, **{"rules": "paper", **options})
+    return trial(name, command, **{"rules": "complete", **options})
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +36,7 @@ def guest(request, tmp_path_factory):
             examined("no-context", scripted(GOOD), "auditctl -a never,task"),
             examined("off", scripted(GOOD), mode="off"),
             examined("only-64", scripted(GOOD), rules="scripted.rules"),
+            examined("paper", scripted(GOOD), rules="paper"),
             examined("no-rules", scripted(GOOD), "auditctl -D"),
             examined("settings", scripted(GOOD), hidden),
         ],
@@ -75,6 +76,12 @@ def test_it_warns_of_missing_32_bit_rules_where_such_programs_run(guest):
     arch, debian = guest.machine.arch, guest.machine.flavour.debian is not None
     runs_them = arch.bits == 64 and (arch.compat_triplet is not None or debian)
     assert ("-F arch=b32" in guest.said("only-64")[1]) == runs_them
+
+
+def test_it_notes_the_roads_that_the_papers_rules_miss(guest):
+    status, output = guest.said("paper")
+    assert status == 0
+    assert "unlogged, by calls such as pwrite64, pwritev2, ioctl, sendmmsg, io_submit," in output
 
 
 def test_it_tells_of_a_thread_that_has_another_name(guest):

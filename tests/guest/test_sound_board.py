@@ -32,7 +32,7 @@ def guest(request, tmp_path_factory):
     return guest.run(
         [
             trial("unsynced", f"attempt unsynced {DOCTOR}; {start}", rules="paper"),
-            trial("paper", f"sleep {SECONDS}", rules="paper"),
+            trial("complete", f"sleep {SECONDS}", rules="complete"),
             trial("all", f"sleep {SECONDS}", rules="all"),
             trial("sound", f"{rotate}; attempt sound {DOCTOR}", rules="paper"),
             trial("moved", f"{MOVED}; attempt moved {DOCTOR}", rules="paper"),
@@ -64,7 +64,7 @@ def test_it_finds_auditds_state_in_its_newer_place(guest):
 
 
 def test_syncing_does_not_feed_on_its_own_records(guest):
-    assert syncers_calls(guest, "paper") == []
+    assert syncers_calls(guest, "complete") == []
     assert 0 < syncers_calls(guest, "all").count("fdatasync") <= 2 * SECONDS + 2
 
 

@@ -55,6 +55,10 @@ def test_settings_and_logs_are_kept(story):
     assert int(text(story.booted, "older")) > 0
 
 
+def test_an_owner_who_keeps_the_papers_rules_is_told_of_the_complete_ones(story):
+    assert "add /usr/share/ellipsis/complete.rules" in said(story.upgrade, "upgrade")[1]
+
+
 def test_the_sealer_goes_on_with_its_key(story):
     key = story.upgrade / "board.pub"
     found = json.loads(cli.ellipsis("verify", story.booted / "sealed", "--key", key, "--json").out)

@@ -64,7 +64,7 @@ def test_the_programs_run(story):
 )
 def test_its_auditctl_knows_every_syscall_that_our_rules_name(story, name, machines):
     """It would refuse the whole rule."""
-    rules = text(CHECKOUT, f"templates/paper-{name}.rules")
+    rules = "".join(text(CHECKOUT, f"templates/{k}-{name}.rules") for k in ("complete", "paper"))
     rules += text(CHECKOUT, f"rpi4/etc/seal-{name}.rules")
     found = re.findall(r"arch=b(32|64) -S (\S+)", rules)
     assert len(found) >= 2
