@@ -49,6 +49,10 @@ class Program:
     arguments: tuple[str, ...] = ()
     files: tuple[Path, ...] = ()
     """Copied to its working folder, where its libraries are also looked for."""
+    installed: str = ""
+    """Its path in the guest, if a package puts it there."""
+    called: str = ""
+    """The link to that by which it is started, if any."""
 
     @property
     def arch(self) -> Architecture:
@@ -59,6 +63,8 @@ class Program:
         """Its path in the guest, and so in its templates."""
         if not self.binary:
             return STAND_IN
+        if self.installed:
+            return self.installed
         if self.target == Target.PROGRAM:
             return f"/opt/program/{self.binary.name}"
         return "/usr/bin/arducopter"
@@ -75,7 +81,7 @@ class Program:
             Target.PROGRAM: [],
         }
         words = usual[self.target] if self.binary else [str(_FOREVER), str(hz)]
-        return shlex.join([self.exe, *words, *self.arguments])
+        return shlex.join([self.called or self.exe, *words, *self.arguments])
 
 
 def _read_elf(binary: Path) -> tuple[str, bool]:

@@ -13,9 +13,12 @@ from ..core.errors import InputError
 from .terminal import complain, fail, print_frame
 
 _NEEDED = ("elftools", "matplotlib", "pymavlink")
+_PAPERS = {"table2", "figure4", "figure5", "figure6", "timing", "attacks"}
+"""These experiments repeat the paper's, so they take its rules."""
 TargetName = StrEnum("TargetName", ["navio2", "sitl", "program"])
 ModeName = StrEnum("ModeName", ["off", "match", "hp", "exact"])
-RulesName = StrEnum("RulesName", ["paper", "all"])
+RulesName = StrEnum("RulesName", ["complete", "paper", "all"])
+ArchName = StrEnum("ArchName", ["arm64", "armhf", "amd64"])
 
 
 def _words(arguments: str) -> tuple[str, ...]:
@@ -51,6 +54,21 @@ def harness(
         Path | None,
         typer.Option(metavar="PATH", help="ArduCopter, or any program. Without it, a stand-in."),
     ] = None,
+    package: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="Run this Debian package's program, or the --binary in it. Repeat it to add more.",
+        ),
+    ] = None,
+    arch: Annotated[
+        ArchName | None,
+        typer.Option(case_sensitive=False, help="The packages'. By default, arm64."),
+    ] = None,
+    driver: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A module of Debian's kernel for a package. Repeatable."),
+    ] = None,
     target: Annotated[
         TargetName | None,
         typer.Option(case_sensitive=False, help="What the binary is. Normally it tells."),
@@ -71,7 +89,13 @@ def harness(
         list[ModeName] | None,
         typer.Option(case_sensitive=False, help="Fly only this mode. Repeatable."),
     ] = None,
-    rules: Annotated[RulesName, typer.Option(case_sensitive=False)] = RulesName.paper,
+    rules: Annotated[
+        RulesName | None,
+        typer.Option(
+            case_sensitive=False,
+            help="By default complete, or paper if an experiment is one of the paper's.",
+        ),
+    ] = None,
     seconds: Annotated[
         int | None, typer.Option(min=1, max=600, help="How long to profile, and to compare.")
     ] = None,
@@ -81,16 +105,28 @@ def harness(
     _require_checkout_and_libraries()
     from ..auditlog.strings import harmless
     from ..harness import evaluation, program, sizes, study
+    from ..harness.packages import PackageRig, Packages
     from ..harness.rig import Rig
     from ..harness.session import GuestError
     from ..vm.cache import BuildError
     from ..vm.qemu import LostVMError
 
-    if binary:
+    packages = None
+    if package:
+        if target not in (None, TargetName.program):
+            raise InputError("with --package the target is program")
+        packages = Packages(tuple(package), (arch or ArchName.arm64).value)
+        try:
+            subject = packages.program(binary, _words(args), tuple(file or ()))
+        except BuildError as error:
+            fail(error)
+    elif arch or driver:
+        raise InputError("--arch and --driver need --package")
+    elif binary:
         chosen = program.Target(target) if target else None
         subject = program.examine(binary, chosen, _words(args), tuple(file or ()))
     elif target or args or file:
-        raise InputError("--target, --args and --file need --binary")
+        raise InputError("--target, --args and --file need --binary or --package")
     else:
         subject = program.Program()
     names = evaluation.choose([name.lower() for name in experiments or ["compare"]], subject)
@@ -100,16 +136,21 @@ def harness(
     if mode and set(mode) == {ModeName.off}:
         raise InputError("--mode must name one of match, hp and exact too")
 
-    rig = Rig(subject, evaluation.claim(output), rules.value)
-    work = study.Study(rig, scale, mode or sizes.MODES, templates)
-    failures = []
+    rules = rules or (RulesName.paper if _PAPERS.intersection(names) else RulesName.complete)
+    folder, failures = evaluation.claim(output), []
     try:
+        if packages:
+            rig: Rig = PackageRig(subject, folder, rules.value, packages, driver or ())
+        else:
+            rig = Rig(subject, folder, rules.value)
+        work = study.Study(rig, scale, mode or sizes.MODES, templates)
         for result in evaluation.run(work, names, output):
             print("", *map(harmless, result.caption(subject.title).split("\n")), "", sep="\n")
             print_frame(result.table)
             failures += result.failures
     except (BuildError, GuestError, LostVMError) as error:
         fail(error)
-    print(f"\nThe tables and plots are in {harmless(str(output))}, and the rest in its raw/.")
+    print(f"\nAudited with --rules {rules.value}.")
+    print(f"The tables and plots are in {harmless(str(output))}, and the rest in its raw/.")
     complain("failed", failures)
     raise typer.Exit(int(bool(failures)))

@@ -4,6 +4,7 @@ import lzma
 import re
 import shutil
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from . import cache
@@ -16,6 +17,10 @@ DRIVERS = ("virtio_mmio", "virtio_pci", "9pnet_virtio", "9p", "virtio_net", "vir
 DRIVERS_TOO = ("crc32c_generic", "ext4")
 """All that a guest needs, where it is not built in."""
 NAVIO2_DRIVERS = ("spidev", "i2c_dev")
+
+
+class NotInDebianError(BuildError):
+    """There is no such package, or no such module."""
 
 
 class Archive:
@@ -45,6 +50,12 @@ class Archive:
         depends = re.search(r"^Depends: (.*)", said, re.MULTILINE)
         names = [each.split()[0] for each in depends[1].split(",")] if depends else []
         return [name for name in names if re.match(pattern, name)]
+
+    def has(self, package: str, debian_arch: str) -> bool:
+        """Under this very name: apt would also take a pattern, or a package that provides it."""
+        only = f"-oAPT::Architecture={debian_arch}"
+        said = run(["apt-cache", *self._options, only, "madison", package])
+        return any(line.split()[:2] == [package, "|"] for line in said.splitlines())
 
     def download(self, packages: list[str], debian_arch: str) -> list[Path]:
         """These and all that they need."""
@@ -84,9 +95,41 @@ def extract(debian_arch: str, root: Path, packages: str, release: str = "") -> N
             (root / name).symlink_to(f"usr/{name}")
 
 
-def _keep_drivers(root: Path, out: Path, names: list[str]) -> None:
+def _link_alternatives(root: Path) -> None:
+    """A library such as BLAS is in a subfolder, and only its package's script would link it."""
+    for library in sorted(root.glob("usr/lib/*-linux-*/*/lib*.so.*")):
+        link = library.parent.parent / library.name
+        if not link.is_symlink() and not link.exists():
+            link.symlink_to(library.relative_to(link.parent))
+
+
+def whole(debian_arch: str, packages: Sequence[str]) -> Path:
+    """A folder with root/, which has these and all that they need, and NAME.list for each."""
+
+    def unpack(out: Path) -> None:
+        with tempfile.TemporaryDirectory(dir=out) as state:
+            archive = Archive(cache.suite(), {debian_arch}, Path(state))
+            for name in packages:
+                if not archive.has(name, debian_arch):
+                    raise NotInDebianError(
+                        f"Debian {cache.suite()} has no package '{name}' for {debian_arch}"
+                    )
+            for package in archive.download(list(packages), debian_arch):
+                files = run(["dpkg-deb", "--vextract", package, out / "root"])
+                if (name := package.name.partition("_")[0]) in packages:
+                    (out / f"{name}.list").write_text(files)
+        _link_alternatives(out / "root")
+
+    return cache.product(f"package-{debian_arch}", [cache.suite(), *packages], unpack)
+
+
+def _drivers_in(root: Path) -> dict[str, Path]:
+    return {path.name.split(".")[0].replace("-", "_"): path for path in root.rglob("*.ko*")}
+
+
+def _keep_drivers(root: Path, out: Path, names: Sequence[str]) -> None:
     """Numbered, so that each is loaded after those that it needs."""
-    files = {path.name.split(".")[0].replace("-", "_"): path for path in root.rglob("*.ko*")}
+    files = _drivers_in(root)
     out.mkdir()
 
     def keep(name: str) -> None:
@@ -100,6 +143,13 @@ def _keep_drivers(root: Path, out: Path, names: list[str]) -> None:
         keep(name)
 
 
+def _unpack_image(archive: Archive, arch: Architecture, headers: str, root: Path) -> None:
+    image = headers.replace("headers", "image")
+    # Later kernels come in parts.
+    parts = archive.needs(f"{image}:{arch.debian}", "linux-(binary|modules)-") or [image]
+    archive.unpack([f"{part}:{arch.debian}" for part in parts], root)
+
+
 def fetch(arch: Architecture, flavour: Flavour) -> Path:
     """A folder with the image, the drivers, and in root/ the headers as Debian installs them."""
     suite, host = flavour.suite or cache.suite(), cache.debian_arch()
@@ -110,13 +160,10 @@ def fetch(arch: Architecture, flavour: Flavour) -> Path:
             archive = Archive(suite, {arch.debian, host}, Path(name))
             latest = f"linux-headers-{flavour.debian}{arch.debian_kernel}:{arch.debian}"
             [headers] = archive.needs(latest, "linux-headers-")
-            image = headers.replace("headers", "image")
-            # Later kernels come in parts.
-            parts = archive.needs(f"{image}:{arch.debian}", "linux-(binary|modules)-") or [image]
             # The headers' own build programs would be the target's.
             shared = archive.needs(f"{headers}:{arch.debian}", "linux-(headers|kbuild)-")
             files = Path(name) / "files"
-            archive.unpack([f"{part}:{arch.debian}" for part in parts], files)
+            _unpack_image(archive, arch, headers, files)
             shutil.copyfile(next(files.rglob("vmlinuz*")), out / "image")
             _keep_drivers(files, out / "drivers", drivers)
             archive.unpack([f"{headers}:{arch.debian}", *shared], out / "root")
@@ -124,6 +171,23 @@ def fetch(arch: Architecture, flavour: Flavour) -> Path:
 
     inputs = [suite, str(flavour.debian), *drivers]
     return cache.product(f"linux-{arch.name}-{flavour.name}", inputs, unpack)
+
+
+def more_drivers(arch: Architecture, flavour: Flavour, names: Sequence[str]) -> Path:
+    """A folder whose more-drivers/ has these modules of the kernel, and those that they need."""
+    headers = (fetch(arch, flavour) / "headers").readlink().name
+
+    def unpack(out: Path) -> None:
+        with tempfile.TemporaryDirectory(dir=out) as state:
+            archive = Archive(flavour.suite or cache.suite(), {arch.debian}, Path(state))
+            files = Path(state) / "files"
+            _unpack_image(archive, arch, headers, files)
+            for name in names:
+                if name.replace("-", "_") not in _drivers_in(files):
+                    raise NotInDebianError(f"Debian's kernel has no module '{name}'")
+            _keep_drivers(files, out / "more-drivers", names)
+
+    return cache.product(f"drivers-{arch.name}", [headers, *names], unpack)
 
 
 def toolchain(arch: Architecture, flavour: Flavour) -> list[str | Path]:

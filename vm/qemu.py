@@ -37,6 +37,8 @@ class Machine:
     """Under icount, each one more halves the CPU's speed."""
     packages: tuple[tuple[str, str], ...] = ()
     """More of Debian for the guest: pairs of an architecture and its packages."""
+    archives: tuple[Path, ...] = ()
+    """More for its initramfs, unpacked last."""
     forward: int | None = None
     """The one port of the host's loopback that the guest can reach, at FORWARDED."""
     disk: Path | None = None
@@ -85,7 +87,10 @@ def _command(machine: Machine, scratch: Path, shared: Path) -> list[str]:
     linux = kernel.build(arch, machine.flavour)
     initramfs = scratch / "initramfs"
     archives = [*rootfs.build(linux), *(rootfs.archive(*more) for more in machine.packages)]
-    initramfs.write_bytes(b"".join(archive.read_bytes() for archive in archives))
+    with initramfs.open("wb") as whole:
+        for archive in (*archives, *machine.archives):
+            with archive.open("rb") as part:
+                shutil.copyfileobj(part, whole)
 
     # Before QEMU 8.1, a parallel CPU can go on running code that the kernel has since patched, as
     # it does for a probe. So x86 runs its CPUs by turns, and ARM gets a later QEMU.

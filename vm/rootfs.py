@@ -11,9 +11,18 @@ PACKAGES = "auditd,busybox"
 GUEST_FILES = Path(__file__).parent / "guest"
 
 
-def _pack(root: Path, archive: Path) -> None:
+def _cpio(root: Path, archive: Path) -> None:
     run(["sh", "-c", 'find . | cpio --quiet -o -H newc -R 0:0 -O "$0"', archive], cwd=root)
+
+
+def _pack(root: Path, archive: Path) -> None:
+    _cpio(root, archive)
     shutil.rmtree(root)
+
+
+def archive_of(root: Path) -> Path:
+    """Of a folder in the cache, which never changes."""
+    return cache.product("archive", [str(root)], lambda out: _cpio(root, out / "cpio")) / "cpio"
 
 
 def archive(debian_arch: str, packages: str) -> Path:

@@ -34,7 +34,8 @@ def guest(request, tmp_path_factory):
     auditctl = {suite: bring_auditctl(guest, suite) for suite in SUITES}
     loads = "".join(
         f"""attempt {suite}-{rules} {command} -R {rules}-{arch.name}.rules
-        {auditctl["trixie"]} -l >/tmp/listed; auditctl -D; cp /tmp/listed {suite}-{rules}.listed\n"""
+        {auditctl["trixie"]} -l >/tmp/listed; auditctl -D
+        cp /tmp/listed {suite}-{rules}.listed\n"""
         for suite, command in auditctl.items()
         for rules in ("paper", "complete")
     )

@@ -89,3 +89,24 @@ def test_other_slips(tmp_path, binary):
     assert "no closing quotation" in refusal(tmp_path, "--binary", binary, "--args", "'")
     assert "need --binary" in refusal(tmp_path, "--target", "sitl")
     assert "is not empty" in cli.ellipsis("harness", "-o", tmp_path, status=2).err
+
+
+def test_a_package_runs_with_its_libraries_and_data_under_the_complete_rules(tmp_path):
+    """pv is 32-bit here, and copies a file of its own package slowly."""
+    words = "--quiet --rate-limit 300 /usr/share/doc/pv/changelog.gz"
+    options = ["--package", "pv", "--arch", "armhf", "--args", words, "--seconds", 3]
+    result = cli.ellipsis("harness", *options, "--mode", "exact", "-o", tmp_path / "out")
+    assert "Emulated: pv, of Debian's pv (armhf)" in result.out
+    assert "--rules complete" in result.out
+    [row] = pd.read_csv(tmp_path / "out/compare.csv").to_dict("records")
+    assert (row["lost"], row["reduced"] > 10) == (0, True)
+    assert "\nexe /usr/bin/pv\n" in (tmp_path / "out/raw/templates/pv.tpl").read_text()
+
+    assert "no such program in pv" in refusal(tmp_path / "a", *options, "--binary", "../absent")
+
+
+def test_a_package_that_cannot_be_had_is_refused_before_any_boot(tmp_path):
+    assert "not the name of a Debian package" in refusal(tmp_path, "--package", "?essential")
+    assert "has no package 'p.v' for arm64" in refusal(tmp_path, "--package", "p.v")
+    assert "need --package" in refusal(tmp_path, "--driver", "vivid")
+    assert "the target is program" in refusal(tmp_path, "--package", "pv", "--target", "sitl")

@@ -100,7 +100,7 @@ static bool autopilot_is_changed(void)
 	char path[32], text[SIZE];
 
 	snprintf(path, sizeof(path), "/proc/%d/mem", autopilot);
-	return pread64(open(path, O_RDONLY), text, SIZE, (uintptr_t)memory) == SIZE &&
+	return pread64(open(path, O_RDONLY), text, SIZE, (off64_t)(uintptr_t)memory) == SIZE &&
 	       !memcmp(text, FULL, SIZE);
 }
 
@@ -176,8 +176,10 @@ static bool by_sendmmsg(void)
 
 static bool by_mmap(void)
 {
-	memcpy((void *)ROAD(mmap, NULL, SIZE, PROT_WRITE, MAP_SHARED, motor, 0L), FULL, SIZE);
-	return motor_is_full();
+	char *mapped = mmap(NULL, SIZE, PROT_WRITE, MAP_SHARED, motor, 0);
+
+	last = SYS_mmap;
+	return mapped != MAP_FAILED && memcpy(mapped, FULL, SIZE) && motor_is_full();
 }
 
 static bool by_io_submit(void)
