@@ -18,7 +18,8 @@ MAX_DESCRIBED = 20
 _SAME = ("arch", "nr", "personality", "tid", "node", "task", "key", "title", "address")
 _STRINGS = _SAME[4:]
 _OURS = re.compile(
-    rb"(?<=\d):\d+(?=\):)|\x1d.*"
+    rb"(?<= msg=audit\()[\d.]+:\d+(?=\):)|\x1d.*"
+    rb'| earliest="[\d.]+" latest="[\d.]+"| file=[^ \n\x1d]+(?: file_id="[\w:/]+")?'
     rb'| (?:tid|nsec|bind|seq|idle|shadow|reconstructed|expected)="?[\d?]+"?(?=[ \n\x1d])'
 )
 

@@ -3,6 +3,7 @@
 O ?= ../build
 CFLAGS ?= -O2
 CORE := abi codec/bytes compiler/lex compiler/link compiler/parse compiler/remedy syscalls template text
+CORE += compiler/options fit names
 HEADERS := $(wildcard *.h ../core/*.h ../core/*/*.h ../core/*.def)
 PROGRAMS := $(O)/auditctl $(O)/ellipsis-motors $(O)/ellipsis-sync
 

@@ -31,11 +31,12 @@ EVENT = np.dtype(
         ("tid", "u4"),
         ("bind", "u4"),
         ("idle", "u4"),
-        ("node", "u4"),  # this and the next four index Strings
+        ("node", "u4"),  # this and the next five index Strings
         ("task", "u4"),
         ("key", "u4"),
         ("title", "u4"),
         ("address", "u4"),
+        ("file", "u4"),  # the marks with which our kernel named it
         ("boot", "u4"),  # counts the boots of all nodes together, from 0
         ("step", "u4"),  # of an event from a run or a pack: index in Catalogue.steps
         ("flags", "u2"),
@@ -47,9 +48,10 @@ EVENT = np.dtype(
         ("read_only", "u1"),  # as its descriptor was opened
         ("expected", "?"),  # a template accepted it; Log.expanded() fills this in
         ("process", "u4"),
-        ("path", "u4"),  # this and the next two index Strings
+        ("path", "u4"),  # this and the next three index Strings
         ("other", "u4"),
         ("inode", "u4"),
+        ("name", "u4"),  # of its file, as a template has it
         ("opened", "i8"),  # the line that made the descriptor
     ]
 )

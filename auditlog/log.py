@@ -59,7 +59,8 @@ class Log:
         self.boots = Boots()
         self.catalogue = Catalogue(self.strings)
         self.accounting = Accounting(self.boots, self.source)
-        self._reordering = Reordering(Writer(self.strings, self.catalogue))
+        self._writer = Writer(self.strings, self.catalogue)
+        self._reordering = Reordering(self._writer)
         self.positions = self._reordering.positions
         """Turns events' lines into numbers that rise in the kernel's order."""
         self._expectations = Expectations(self.accounting, self.positions)
@@ -153,6 +154,8 @@ class Log:
             (run, at), (packed, packed_at) = expander.take(records), unpacker.take(records)
             if not len(run) + len(packed):
                 return records if len(kept) == len(records) else records.take(kept)
+            self._writer.spell_opens(run)
+            self._writer.spell_opens(packed)
             order = np.argsort(np.r_[at, packed_at, kept], kind="stable")
             return Events.join([run, packed, records.take(kept)]).take(order)
 

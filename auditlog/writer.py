@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Iterable
+from itertools import repeat
+
+import numpy as np
 
 from ..core.compiler import _printer
 from ..core.template import FIELDS, signed
@@ -14,7 +17,7 @@ _SYSCALL_END = re.compile(rb"^(?:node=\S+ )?type=SYSCALL [^\n\x1d]*", re.MULTILI
 _NUMBERING = re.compile(rb' (?:bind|seq|idle|shadow)="[\d?]+"')
 _COLUMNS = (
     *("flags", "time", "latest", "node", "arch", "nr", "personality", "value", "known", "step"),
-    *("task", "key", "address", "title", "tid", "bind", "seq", "idle", "expected"),
+    *("task", "key", "address", "title", "tid", "bind", "seq", "idle", "expected", "file"),
 )
 
 
@@ -48,19 +51,26 @@ def _renumbered(text: bytes, serial: int, numbering: bytes | None) -> bytes:
 class Writer:
     def __init__(self, strings: Strings, catalogue: Catalogue) -> None:
         self._strings, self._catalogue = strings, catalogue
-        self._bounds: dict[int, bytes] = {0: b""}
+        self._bounds: dict[tuple[int, int], bytes] = {}
 
-    def _bounds_of(self, index: int) -> bytes:
+    def _bounds_of(self, index: int, known: int) -> bytes:
         """What the kernel checked of the values that it did not carry."""
-        if index not in self._bounds:
+        if (index, known) not in self._bounds:
             values = zip(FIELDS, self._catalogue.steps[index].values, strict=True)
-            loose = ~int(self._catalogue.pinned[index])
-            self._bounds[index] = "".join(
+            self._bounds[index, known] = "".join(
                 f' {name}_in="{_printer.choices(choices)}"'
                 for bit, (name, choices) in enumerate(values)
-                if choices and loose >> bit & 1
+                if choices and not known >> bit & 1
             ).encode()
-        return self._bounds[index]
+        return self._bounds[index, known]
+
+    def spell_opens(self, events: Events) -> None:
+        """Give the opens that come from runs and packs their text, for they have a PATH record."""
+        files = [it for it in np.unique(events["file"]).tolist() if b"\n" in self._strings[it]]
+        if files:
+            which = np.flatnonzero(np.isin(events["file"], files))
+            events["flags"][which] &= ~np.uint16(Flag.PLAIN)
+            events.texts[which] = self.render(events.take(which), repeat(0, len(which)))
 
     def render(self, events: Events, serials: Iterable[int], remark: bool = False) -> list[bytes]:
         """Each event's lines. With `remark`, its row's numbering replaces what its text has."""
@@ -69,7 +79,7 @@ class Writer:
         columns = (events[name].tolist() for name in _COLUMNS)
         for text, serial, *row in zip(events.texts, serials, *columns, strict=True):
             flags, time, latest, node, arch, nr, personality, value, known, step = row[:10]
-            task, key, address, title, tid, bind, seq, idle, expected = row[10:]
+            task, key, address, title, tid, bind, seq, idle, expected, file = row[10:]
             numbering = _numbering(flags, bind, seq, idle)
             if text is not None:
                 out.append(_renumbered(text, serial, numbering if remark else None))
@@ -89,17 +99,25 @@ class Writer:
                 marks += b' earliest="%d.%09d" latest="%d.%09d"' % bounds
             if known != ALL_KNOWN:
                 shown = [v if known >> bit & 1 else b"?" for bit, v in enumerate(shown)]
-                marks += self._bounds_of(step)
+                marks += self._bounds_of(step, known)
+            named, *opened = strings[file].split(b"\n")
+            marks += named
 
             body = b"arch=%x syscall=%d" % (arch, nr)
             body += b" per=%x" % personality if personality else b""
             body += b" success=no" if flags & Flag.FAILED else b" success=yes"
-            body += b" exit=%s a0=%s a1=%s a2=%s a3=%s items=0" % (shown[4], *shown[:4])
+            body += b" exit=%s a0=%s a1=%s a2=%s a3=%s items=%d" % (
+                shown[4],
+                *shown[:4],
+                bool(opened),
+            )
             body = b"%s%s key=%s%s" % (body, strings[task], strings[key], marks)
             lines = record(strings[node], b"SYSCALL", time, serial, body)
             if address:
                 saddr = b"saddr=" + strings[address]
                 lines += record(strings[node], b"SOCKADDR", time, serial, saddr)
+            for kind, fields in zip((b"CWD", b"PATH"), opened, strict=False):
+                lines += record(strings[node], kind, time, serial, fields) if fields else b""
             if title:
                 lines += record(strings[node], b"PROCTITLE", time, serial, strings[title])
             out.append(lines)

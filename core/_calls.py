@@ -14,9 +14,12 @@ CALL = np.dtype(
         ("nr", "u4"),
         ("idle", "u4"),
         ("address", "u4"),
+        ("file", "u4"),
         ("step", "u2"),
         ("flags", "u1"),
         ("key", "u1"),
+        ("carried", "u1"),
+        ("unused", "u1", 3),
     ]
 )
 assert CALL.itemsize == CALL_SIZE

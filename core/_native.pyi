@@ -1,6 +1,6 @@
 from typing import Final, final
 
-from .native import Identity
+from .native import File, Identity
 
 BOUNDARY: int
 CALL_SIZE: int
@@ -21,10 +21,12 @@ MAX_AGE_MS: int
 MAX_BOUNDARIES: int
 MAX_BUSY: int
 MAX_CHOICES: int
+MAX_DESCRIPTORS: int
 MAX_EDGES: int
 MAX_FAN_OUT: int
 MAX_KEYS: int
 MAX_LENGTH: int
+MAX_OPENS: int
 MAX_RUN: int
 MAX_STEPS: int
 MAX_TABLE: int
@@ -34,6 +36,7 @@ MAX_TIME_US: int
 MIN_AGE_MS: int
 NAME_SIZE: int
 PACK_VERSION: int
+PATH_SIZE: int
 REPEAT_BYTES: int
 REPEAT_S: int
 RUN_VERSION: int
@@ -69,7 +72,9 @@ class Window(tuple[int, int]):
     most: Final[int]
 
 @final
-class Step(tuple[str, int, int, int, bool, bool, bytes, list[bytes], bytes]):
+class Step(
+    tuple[str, int, int, int, bool, bool, bytes, list[bytes], bytes, bytes, int, bool, bool]
+):
     label: Final[str]
     nr: Final[int]
     least: Final[int]
@@ -79,9 +84,15 @@ class Step(tuple[str, int, int, int, bool, bool, bytes, list[bytes], bytes]):
     address: Final[bytes]
     values: Final[list[bytes]]  # for each field, an array of struct ell_range
     edges: Final[bytes]  # an array of u16
+    file: Final[bytes]
+    descriptors: Final[int]
+    replaceable: Final[bool]
+    host: Final[bool]
 
 @final
-class Description(tuple[str, bytes, bytes, int, Window, Window, int, bytes, list[Step]]):
+class Description(
+    tuple[str, bytes, bytes, int, Window, Window, int, bytes, list[Step], int, bytes, list[Step]]
+):
     name: Final[str]
     exe: Final[bytes]
     thread: Final[bytes]
@@ -91,6 +102,9 @@ class Description(tuple[str, bytes, bytes, int, Window, Window, int, bytes, list
     length: Final[int]
     boundaries: Final[bytes]  # an array of u32
     steps: Final[list[Step]]  # the first is the start
+    version: Final[int]
+    container: Final[bytes]
+    conditions: Final[list[Step]]
 
 @final
 class Memory(tuple[int, int]):
@@ -147,10 +161,24 @@ def abis() -> list[Abi]: ...
 # Each gives a bool for each call. A call has one u32 in `numbers`, and four u64 in `arguments`.
 def harmless(classes: bytes, numbers: bytes, /) -> bytes: ...
 def waits(classes: bytes, numbers: bytes, arguments: bytes, /) -> bytes: ...
+def on_descriptor(classes: bytes, numbers: bytes, /) -> bytes: ...
+def closes(classes: bytes, numbers: bytes, /) -> bytes: ...
+def only_opens(classes: bytes, numbers: bytes, arguments: bytes, /) -> bytes: ...
+def name_matches(pattern: bytes, name: bytes, /) -> bool: ...
 def unpack(
-    bind: int, first: int, events: int, packed: bytes, addresses: list[bytes], /
+    bind: int,
+    first: int,
+    events: int,
+    packed: bytes,
+    addresses: list[bytes],
+    version: int = 1,
+    files: list[bytes] = ...,
+    /,
 ) -> Unpacked:
-    """The calls' addresses are appended to `addresses`."""
+    """The calls' addresses are appended to `addresses`, and their files to `files`.
+
+    A file is its marks. An open's has two more lines: its CWD record's fields, and its PATH's.
+    """
 
 def find_remedy(fields: bytes, /) -> Remedy:
     """`fields` are a deviation record's, from reason= on."""
@@ -172,15 +200,18 @@ class Table:
         packed: bytes,
         addresses: list[bytes],
         version: int = 1,
+        files: list[bytes] = ...,
         /,
     ) -> Decoded:
-        """The calls' addresses are appended to `addresses`."""
+        """The lists grow as in unpack()."""
 
 @final
 class Log:
     def __new__(cls, records: list[Record], /) -> Log: ...
     def move(self, position: int, now: int, /) -> None: ...
-    def state(self, mode: int, max_age_ms: int, packs: bool = False, /) -> None: ...
+    def state(
+        self, mode: int, max_age_ms: int, packs: bool = False, names: bool = False, /
+    ) -> None: ...
     def repeat(self, table: Table, /) -> None: ...
 
 @final
@@ -197,7 +228,14 @@ class Reducer:
     ) -> Reducer:
         """A thread with no template has its architecture in place of a table, and always packs."""
 
-    def feed(self, calls: bytes, addresses: list[bytes], identity: Identity = ..., /) -> bytes:
+    def feed(
+        self,
+        calls: bytes,
+        addresses: list[bytes],
+        identity: Identity = ...,
+        files: list[File] = ...,
+        /,
+    ) -> bytes:
         """Do as the hook and then the worker. Return a bool for each call: it was held.
 
         In a call, HELD says only that a run could give it back whole. An identity lasts until

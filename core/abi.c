@@ -10,6 +10,7 @@ _Static_assert(offsetof(struct ell_template_status, exe) == 88, "ABI");
 _Static_assert(offsetof(struct ell_thread_status, last_deviation) == 368, "ABI");
 _Static_assert(offsetof(struct ell_status, refused_events) == 80, "ABI");
 _Static_assert(offsetof(struct ell_thread_status, packed) == 624, "ABI");
+_Static_assert(offsetof(struct ell_thread_status, costliest_events) == 888, "ABI");
 _Static_assert(offsetof(struct ell_loser_status, exe) == 40, "ABI");
 
 const char *ell_mode_name(unsigned int mode)
@@ -58,6 +59,7 @@ const char *ell_reason_name(unsigned int reason)
 		[ELL_WHY_FLUSH] = "flush",
 		[ELL_WHY_BIND] = "bind",
 		[ELL_WHY_UNBIND] = "unbind",
+		[ELL_WHY_FILE] = "file",
 	};
 
 	return reason < ELL_REASONS ? names[reason] : "unknown";

@@ -83,6 +83,7 @@ enum ell_reason {
 	ELL_WHY_FLUSH,
 	ELL_WHY_BIND,
 	ELL_WHY_UNBIND,
+	ELL_WHY_FILE,
 	ELL_REASONS
 };
 
@@ -148,6 +149,8 @@ struct ell_thread_status {
 	__u64 deviations[ELL_REASON_SLOTS];
 	char last_deviation[256];	/* its fields, as in the log */
 	__u64 packed;		/* events */
+	char costliest_deviation[256];	/* the first of the kind that has had the most events */
+	__u64 costliest_events;
 };
 
 /* A name that events were refused to. With no pid, it is all that found no room in the table. */

@@ -31,10 +31,12 @@ void ell_auxiliary_cwd(struct ell_text *text, const struct ell_auxiliary *auxili
 	add_name(text, auxiliary, auxiliary->cwd);
 }
 
-static void add_device(struct ell_text *text, const char *field, u32 device)
+void ell_auxiliary_device(struct ell_text *text, u32 device)
 {
-	ell_text_format(text, " %s=%02x:%02x", field, device >> MINOR_BITS,
-			device & ((1U << MINOR_BITS) - 1));
+	u32 major = device >> MINOR_BITS, minor = device & ((1U << MINOR_BITS) - 1);
+
+	ell_text_number(text, major < 16 ? "0" : "", major, 16);
+	ell_text_number(text, minor < 16 ? ":0" : ":", minor, 16);
 }
 
 /* A file that has capabilities or a security label is never captured. */
@@ -48,10 +50,11 @@ void ell_auxiliary_path(struct ell_text *text, const struct ell_auxiliary *auxil
 	add_name(text, auxiliary, path->name);
 	if (path->found) {
 		ell_text_number(text, " inode=", path->inode, 10);
-		add_device(text, "dev", path->dev);
-		ell_text_format(text, " mode=%#o ouid=%u ogid=%u", (u32)path->mode, path->uid,
+		ell_text_add(text, " dev=");
+		ell_auxiliary_device(text, path->dev);
+		ell_text_format(text, " mode=%#o ouid=%u ogid=%u rdev=", (u32)path->mode, path->uid,
 				path->gid);
-		add_device(text, "rdev", path->rdev);
+		ell_auxiliary_device(text, path->rdev);
 	}
 	ell_text_add(text, " nametype=");
 	ell_text_add(text, types[path->type < ARRAY_SIZE(types) ? path->type : 0]);

@@ -12,6 +12,8 @@ struct ell_name {
 	bool given;
 };
 
+#define ELL_PATH_NORMAL	1
+
 struct ell_path {
 	u64 inode;
 	u32 dev, rdev;		/* the minor number is the low 20 bits */
@@ -40,6 +42,7 @@ static inline size_t ell_auxiliary_size(const struct ell_auxiliary *auxiliary)
 	return offsetof(struct ell_auxiliary, names) + ((auxiliary->names_len + 7) & ~7UL);
 }
 
+void ell_auxiliary_device(struct ell_text *text, u32 device);
 void ell_auxiliary_mmap(struct ell_text *text, const struct ell_auxiliary *auxiliary);
 void ell_auxiliary_pair(struct ell_text *text, const struct ell_auxiliary *auxiliary);
 void ell_auxiliary_cwd(struct ell_text *text, const struct ell_auxiliary *auxiliary);

@@ -12,6 +12,7 @@ enum ell_field { ELL_A0, ELL_A1, ELL_A2, ELL_A3, ELL_EXIT, ELL_FIELDS };
 #define ELL_FIRST	BIT(1)	/* a boundary began since the previous event */
 #define ELL_BOUNDARY	BIT(2)	/* is itself a boundary */
 #define ELL_FAILED	BIT(3)
+#define ELL_SWAPPED	BIT(4)	/* its descriptor has become another file, with no close */
 
 /* Only the first ell_event_size() bytes of one need exist. */
 struct ell_event {
@@ -25,8 +26,8 @@ struct ell_event {
 	u8 flags;
 	u8 key;			/* index in its identity */
 	u8 address_len;
-	u8 reserved;
-	u16 target;		/* tells apart the files that one descriptor has been */
+	u8 carried;		/* once decoded: a bit for each value that a run of version 2 had */
+	u16 file;		/* that it acts on, by number; or 0 */
 	u8 address[ELL_MAX_ADDRESS];
 };
 
@@ -62,6 +63,8 @@ struct ell_identity {
 	char title[ELL_TITLE_SIZE];	/* empty if excluded */
 	/* Whole words, because aligned strings compare several times faster. */
 	char key[ELL_MAX_KEYS][(ELL_KEY_SIZE + 7) & ~7];
+	char container[ELL_PATH_SIZE];	/* empty on the host */
+	bool placed;			/* that is known */
 };
 
 #endif

@@ -26,6 +26,19 @@ static inline bool ell_timeout_is_zero(u8 class, const unsigned long *argv)
 	       !(int)argv[ELL_TIMEOUT_ARGUMENT(class)];
 }
 
+/* O_CREAT, O_TRUNC and __O_TMPFILE, which are the same in each of our ABIs. */
+#define ELL_OPEN_CHANGES	020001100
+
+/*
+ * Whether a call has opened a file, and done no more. It is held if a step names
+ * that file for it, and its records can be kept. So then is that thread's close of it.
+ */
+static inline bool ell_only_opened(u8 class, const unsigned long *argv, long result)
+{
+	return ELL_IS_OPEN(class) && result >= 0 &&
+	       !(argv[class & ELL_REQUEST ? ELL_A1 : ELL_A2] & ELL_OPEN_CHANGES);
+}
+
 /* How fast a thread that is not bound makes events that could be held. */
 struct ell_pace {
 	u64 since;

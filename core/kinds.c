@@ -29,10 +29,13 @@ static bool count(struct ell_kinds *kinds, u64 hash)
 }
 
 /* A call, what it acts on, how it failed, and the rule that selected it. */
-bool ell_kinds_count_event(struct ell_kinds *kinds, u8 class, const struct ell_event *event)
+bool ell_kinds_count_event(struct ell_kinds *kinds, u8 class, const struct ell_event *event,
+			   const struct ell_files *files)
 {
-	u64 hash = fold(1, (u64)event->nr << 32 | event->target << 8 | event->key);
+	u64 hash = fold(1, (u64)event->nr << 32 | event->key);
 
+	if (event->file)
+		hash = fold(hash, files->known[event->file]->hash);
 	if (class & ELL_ON_DESCRIPTOR)
 		hash = fold(hash, (u32)event->value[ELL_A0]);
 	if (ELL_HAS_REQUEST(class))

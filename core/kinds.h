@@ -17,7 +17,8 @@ struct ell_kinds {
 };
 
 /* Each counts one more, and returns true if ELL_VERBATIM of its kind came before. */
-bool ell_kinds_count_event(struct ell_kinds *kinds, u8 class, const struct ell_event *event);
+bool ell_kinds_count_event(struct ell_kinds *kinds, u8 class, const struct ell_event *event,
+			   const struct ell_files *files);
 bool ell_kinds_count_deviation(struct ell_kinds *kinds, const struct ell_deviation *deviation);
 
 #endif

@@ -13,7 +13,10 @@
 #define ELL_MAX_RANGES		8192
 #define ELL_MAX_ADDRESS		128		/* bytes of a socket address */
 #define ELL_MAX_ADDRESS_POOL	8192
-#define ELL_MAX_BOUNDARIES	8		/* besides the usual ones */
+#define ELL_MAX_POOL		(40 << 10)	/* bytes of those, and of patterns */
+#define ELL_MAX_BOUNDARIES	8		/* besides the usual ones, and again with conditions */
+#define ELL_MAX_DESCRIPTORS	4		/* that a step holds on to */
+#define ELL_MAX_OPENS		64		/* steps that expect an open, and do not log it */
 #define ELL_MAX_LENGTH		4096		/* events of an iteration */
 #define ELL_MAX_TIME_US		(86400ULL * 1000000)
 #define ELL_NAME_SIZE		48
@@ -21,6 +24,11 @@
 #define ELL_EXE_SIZE		256
 #define ELL_LIVE_EXE_SIZE	272		/* with " (deleted)" */
 #define ELL_COMM_SIZE		16
+#define ELL_PATH_SIZE		256		/* of the name of a file or container, or a pattern */
+
+/* A thread's files */
+#define ELL_PLACES		128		/* descriptors that are told apart */
+#define ELL_MAX_FILES		256		/* that are remembered */
 
 /* An identity */
 #define ELL_TASK_SIZE		1024		/* " ppid=... exe=..." */
@@ -39,6 +47,7 @@
 #define ELL_MAX_PACK		8192		/* events */
 #define ELL_MAX_PACK_DEVIATIONS	512
 #define ELL_REASON_SIZE		256		/* of each of those */
+#define ELL_LONG_REASON_SIZE	1400		/* of one in a record of its own */
 
 /* Packing */
 #define ELL_VERBATIM		3		/* first events of each kind */

@@ -23,3 +23,24 @@ class Identity(NamedTuple):
     title: bytes
     keys: list[bytes]
     """A call's key counts these from 1, and 0 is none."""
+
+
+class Open(NamedTuple):
+    """What the records of an open say, besides its file's device and inode."""
+
+    name: bytes
+    directory: bytes | None
+    mode: int
+    uid: int
+    gid: int
+    rdev: int
+
+
+class File(NamedTuple):
+    """What a call that is fed to a Reducer acted on."""
+
+    name: bytes
+    guessed: bool = False
+    identity: tuple[int, int, int] | None = None
+    """Its device, its inode, and what tells it from others that have had its name."""
+    open: Open | None = None

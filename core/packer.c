@@ -7,7 +7,7 @@ struct ell_packer *ell_packer_create(const struct ell_subject *who, struct ell_l
 {
 	struct ell_packer *packer = ell_alloc(sizeof(*packer));
 
-	if (!packer || ell_pack_init(&packer->pack)) {
+	if (!packer || ell_pack_init(&packer->pack, who->files)) {
 		ell_free(packer);
 		return NULL;
 	}
@@ -42,15 +42,13 @@ void ell_packer_expire(struct ell_packer *packer, u64 mono)
 		ell_packer_flush(packer);
 }
 
-bool ell_packer_deviate(struct ell_packer *packer, u64 wall, u64 at,
-			const struct ell_deviation *deviation)
+bool ell_packer_deviate(struct ell_packer *packer, u64 wall, u64 at, const char *reason)
 {
-	struct ell_text text = ell_text_begin(packer->log->text, sizeof(packer->log->text));
+	size_t size = strlen(reason) + 1;
 
-	ell_record_reason(&text, packer->who->tpl, deviation);
-	if (text.len >= sizeof(packer->deviation.reason))
+	if (size > sizeof(packer->deviation.reason))
 		return false;
-	memcpy(packer->deviation.reason, text.data, text.len + 1);
+	memcpy(packer->deviation.reason, reason, size);
 	packer->deviation.wall = wall;
 	packer->deviation.at = at;
 	return true;
@@ -65,7 +63,8 @@ static bool follows_clock_step(const struct ell_packer *packer, const struct ell
 
 void ell_packer_add(struct ell_packer *packer, const struct ell_event *event, u64 since)
 {
-	if (packer->open && (ell_pack_is_full(&packer->pack) || follows_clock_step(packer, event)))
+	if (packer->open && (ell_pack_is_full(&packer->pack, event) ||
+			     follows_clock_step(packer, event)))
 		ell_packer_flush(packer);
 	if (!packer->open) {
 		ell_pack_begin(&packer->pack, packer->who->abi,

@@ -27,8 +27,7 @@ struct ell_packer *ell_packer_create(const struct ell_subject *who, struct ell_l
 void ell_packer_destroy(struct ell_packer *packer);
 
 /* The next event begins this deviation. Return false if it needs a record of its own. */
-bool ell_packer_deviate(struct ell_packer *packer, u64 wall, u64 at,
-			const struct ell_deviation *deviation);
+bool ell_packer_deviate(struct ell_packer *packer, u64 wall, u64 at, const char *reason);
 void ell_packer_add(struct ell_packer *packer, const struct ell_event *event, u64 since);
 
 /* Write out what has been held since @mono or earlier. */

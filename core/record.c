@@ -36,8 +36,14 @@ static void add_template(struct ell_text *text, const struct ell_template *tpl)
 	ell_text_add(text, "\"");
 }
 
-static void add_identity(struct ell_text *text, const struct ell_identity *identity)
+static void add_identity(struct ell_text *text, const struct ell_subject *who)
 {
+	const struct ell_identity *identity = &who->identity;
+
+	if (identity->placed && who->files) {
+		ell_text_add(text, " container=");
+		ell_text_untrusted(text, identity->container);
+	}
 	ell_text_field(text, "personality", identity->personality);
 	for (u32 i = 1; i < identity->keys; i++) {
 		ell_text_format(text, " key%u=", i);
@@ -121,6 +127,8 @@ static int write_syscall(struct ell_log *log, const struct ell_subject *who,
 	else
 		ell_text_add(&text, "(null)");
 	ell_record_marks(&text, &marks);
+	if (event->file && who->files)
+		ell_file_marks(&text, who->files->known[event->file]->file);
 	return log->write(log, event->wall, serial, ELL_SYSCALL, log->text);
 }
 
@@ -166,8 +174,13 @@ int ell_record_event(struct ell_log *log, const struct ell_subject *who,
 		     const struct ell_event *event, u32 serial,
 		     const struct ell_auxiliary *auxiliary)
 {
-	int err = write_syscall(log, who, event, auxiliary ? auxiliary->items : 0, &serial);
+	int err;
 
+	if (event->flags & ELL_HELD && ELL_IS_OPEN(ell_class(who->classes, event->nr))) {
+		ell_file_give_open(who->files->known[event->file]->file, &log->records);
+		auxiliary = &log->records;
+	}
+	err = write_syscall(log, who, event, auxiliary ? auxiliary->items : 0, &serial);
 	if (!err)
 		write_trailer(log, who, event, auxiliary, &serial);
 	return err;
@@ -212,7 +225,7 @@ size_t ell_record_pack_room(struct ell_log *log, const struct ell_subject *who)
 {
 	struct ell_text text = begin(log, "");
 
-	add_identity(&text, &who->identity);
+	add_identity(&text, who);
 	return (text.size - text.len - PACK_FIELDS) / 4 * 3;
 }
 
@@ -227,101 +240,20 @@ int ell_record_pack(struct ell_log *log, const struct ell_subject *who, struct e
 		return size;
 	ell_text_field(&text, "first", pack->label.first);
 	ell_text_field(&text, "events", pack->label.events);
-	add_packed(&text, ELL_PACK_VERSION, log->packed, size);
-	add_identity(&text, &who->identity);
+	add_packed(&text, pack->version, log->packed, size);
+	add_identity(&text, who);
 	return write_alone(log, log->now) ? 0 : -ENOMEM;
 }
 
-static void add_syscall(struct ell_text *text, const char *field,
-			enum ell_abi abi, u32 nr)
-{
-	const char *name = ell_syscall_name(abi, nr);
-
-	if (name)
-		ell_text_format(text, " %s=\"%s\"", field, name);
-	else
-		ell_text_format(text, " %s=\"syscall-%u\"", field, nr);
-}
-
-static void add_expected_value(struct ell_text *text,
-			       const struct ell_template *tpl,
-			       struct ell_slice slice)
-{
-	ell_text_add(text, " expected=\"");
-	for (int i = 0; i < slice.count; i++) {
-		const struct ell_range *range = &tpl->ranges[slice.first + i];
-
-		ell_text_format(text, "%s%lld", i ? "|" : "", (s64)range->low);
-		if (range->span)
-			ell_text_format(text, "..%lld", (s64)(range->low + range->span));
-	}
-	ell_text_add(text, "\"");
-}
-
-static void add_timing(struct ell_text *text, const struct ell_window *window,
-		       u64 seen)
-{
-	ell_text_format(text, " seen=\"%lluus\" expected=\"%lluus..", seen,
-			window->least);
-	if (window->most < ELL_MAX_TIME_US)
-		ell_text_format(text, "%lluus", window->most);
-	ell_text_add(text, "\"");
-}
-
-void ell_record_reason(struct ell_text *text, const struct ell_template *tpl,
-		       const struct ell_deviation *deviation)
-{
-	static const char *const fields[] = { "a0", "a1", "a2", "a3", "exit" };
-	const struct ell_step *step = &tpl->steps[deviation->step];
-
-	ell_text_add(text, "reason=\"");
-	ell_text_add(text, ell_reason_name(deviation->reason));
-	ell_text_add(text, "\"");
-	if (step->label[0] && deviation->step)
-		ell_text_format(text, " step=\"%s\"", step->label);
-	else if (deviation->step)
-		ell_text_field(text, "step", deviation->step);
-
-	switch (deviation->reason) {
-	case ELL_WHY_SYSCALL:
-	case ELL_WHY_MISSING:
-	case ELL_WHY_EXTRA:
-		if (deviation->seen == U64_MAX)
-			ell_text_add(text, " seen=\"end\"");
-		else
-			add_syscall(text, "seen", tpl->abi, deviation->seen);
-		if (deviation->reason != ELL_WHY_EXTRA)
-			add_syscall(text, "expected", tpl->abi, step->nr);
-		break;
-	case ELL_WHY_ARGUMENT:
-	case ELL_WHY_RESULT:
-		ell_text_format(text, " field=\"%s\" seen=\"%lld\"",
-				fields[deviation->field], (s64)deviation->seen);
-		add_expected_value(text, tpl, step->value[deviation->field]);
-		break;
-	case ELL_WHY_SLOW:
-	case ELL_WHY_FAST:
-		add_timing(text, &tpl->duration, deviation->seen);
-		break;
-	case ELL_WHY_EARLY:
-	case ELL_WHY_LATE:
-		add_timing(text, &tpl->period, deviation->seen);
-		break;
-	default:
-		break;
-	}
-}
-
 void ell_record_deviation(struct ell_log *log, const struct ell_subject *who,
-			  u64 wall, u64 first, u64 at,
-			  const struct ell_deviation *deviation)
+			  u64 wall, u64 first, u64 at, const char *reason)
 {
 	struct ell_text text = begin_about(log, "ellipsis=\"deviation\"", who);
 
 	ell_text_field(&text, "first", first);
 	ell_text_field(&text, "at", at);
 	ell_text_add(&text, " ");
-	ell_record_reason(&text, who->tpl, deviation);
+	ell_text_add(&text, reason);
 	write_alone(log, wall);
 }
 
@@ -336,7 +268,7 @@ void ell_record_thread(struct ell_log *log, const struct ell_subject *who,
 	ell_text_field(&text, "lost", lost);
 	if (who->tpl)
 		add_template(&text, who->tpl);
-	add_identity(&text, &who->identity);
+	add_identity(&text, who);
 	write_alone(log, log->now);
 }
 
@@ -360,7 +292,7 @@ u32 ell_record_state(struct ell_log *log, const struct ell_state *state)
 {
 	struct ell_text text = begin(log, "ellipsis=\"state\"");
 
-	ell_text_field(&text, "version", state->packing ? ELL_LOG_VERSION : 1);
+	ell_text_field(&text, "version", state->packing || state->names ? ELL_LOG_VERSION : 1);
 	if (state->boot)
 		ell_text_format(&text, " boot=\"%016llx\"", state->boot);
 	ell_text_format(&text, " mode=\"%s\"", ell_mode_name(state->mode));
@@ -369,6 +301,10 @@ u32 ell_record_state(struct ell_log *log, const struct ell_state *state)
 	ell_text_field(&text, "audit_lost", state->audit_lost);
 	if (state->packing)
 		ell_text_format(&text, " pack=\"%s\"", ell_packing_name(state->packing));
+	if (state->mono) {
+		ell_text_field(&text, "wall", log->now);
+		ell_text_field(&text, "mono", state->mono);
+	}
 	return write_alone(log, log->now);
 }
 

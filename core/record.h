@@ -6,10 +6,9 @@
 #include "auxiliary.h"
 #include "codec/pack.h"
 #include "codec/run.h"
-#include "walk.h"
 
-/* A log in which nothing is packed without a template still says that it is of version 1. */
-#define ELL_LOG_VERSION	2
+/* A log with no pack and no template of version 2 still says that it is of version 1. */
+#define ELL_LOG_VERSION	3
 
 enum ell_record_type {
 	ELL_SYSCALL = 1300,
@@ -32,12 +31,15 @@ struct ell_log {
 	u64 now;	/* wall clock, for records that are about no one event */
 	char text[ELL_RECORD_SIZE];
 	u8 packed[ELL_MAX_PACKED];
+	struct ell_auxiliary records;
 };
 
 /* A bound thread, as the log knows it. */
 struct ell_subject {
 	struct ell_template *tpl;	/* or NULL */
 	enum ell_abi abi;
+	const struct ell_classes *classes;
+	const struct ell_files *files;	/* NULL under a template of version 1 */
 	u32 bind;
 	u32 ident;	/* counts its identities */
 	struct ell_identity identity;
@@ -62,11 +64,11 @@ struct ell_state {
 	u32 max_age_ms;
 	u32 audit_lost;
 	enum ell_packing packing;	/* off, while the log is one of version 1 */
+	bool names;			/* a template of version 2 has been loaded */
+	u64 mono;			/* the monotonic clock at log->now; or 0 */
 };
 
 void ell_record_marks(struct ell_text *text, const struct ell_marks *marks);
-void ell_record_reason(struct ell_text *text, const struct ell_template *tpl,
-		       const struct ell_deviation *deviation);
 
 /* These three return 0, or an error if the events are lost. */
 
@@ -83,8 +85,7 @@ size_t ell_record_pack_room(struct ell_log *log, const struct ell_subject *who);
 
 /* @first is the iteration's first number, and @at the one that deviated. */
 void ell_record_deviation(struct ell_log *log, const struct ell_subject *who,
-			  u64 wall, u64 first, u64 at,
-			  const struct ell_deviation *deviation);
+			  u64 wall, u64 first, u64 at, const char *reason);
 /* Every number up to @settled has been logged, or is lost. */
 void ell_record_thread(struct ell_log *log, const struct ell_subject *who,
 		       const char *op, u64 settled, u64 lost);

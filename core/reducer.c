@@ -13,7 +13,7 @@ size_t ell_reducer_bytes(const struct ell_template *tpl)
 	if (!tpl)
 		return sizeof(struct ell_reducer);
 	return sizeof(struct ell_reducer) + iteration_bytes(tpl) +
-	       tpl->step_count * sizeof(u16) + ell_run_bytes(tpl, ELL_RUN_VERSION);
+	       ell_walk_bytes(tpl) + ell_run_bytes(tpl, tpl->version);
 }
 
 static struct ell_reducer *create(enum ell_abi abi, const struct ell_classes *classes, u32 bind,
@@ -26,7 +26,8 @@ static struct ell_reducer *create(enum ell_abi abi, const struct ell_classes *cl
 	r->log = log;
 	r->who.abi = abi;
 	r->who.bind = bind;
-	r->classes = classes;
+	r->who.classes = classes;
+	r->who.files = &r->files;
 	r->mode = ELL_EXACT;
 	r->next = 1;
 	return r;
@@ -68,10 +69,13 @@ struct ell_reducer *ell_reducer_create(struct ell_template *tpl, u32 bind,
 	if (!r)
 		return NULL;
 	r->who.tpl = tpl;
+	r->files.tpl = tpl;
+	if (tpl->version == 1)
+		r->who.files = NULL;
 	/* The last event is stored short, but is pointed at as a whole one. */
 	r->iteration.events = ell_alloc(iteration_bytes(tpl) + ELL_MAX_ADDRESS);
-	if (!r->iteration.events || ell_walk_init(&r->walk, tpl) ||
-	    ell_run_init(&r->run, tpl, ELL_RUN_VERSION)) {
+	if (!r->iteration.events || ell_walk_init(&r->walk, tpl, &r->files) ||
+	    ell_run_init(&r->run, tpl, tpl->version, &r->files)) {
 		ell_reducer_destroy(r);
 		return NULL;
 	}
@@ -85,6 +89,7 @@ void ell_reducer_destroy(struct ell_reducer *r)
 	ell_packer_destroy(r->packer);
 	ell_run_destroy(&r->run);
 	ell_walk_destroy(&r->walk);
+	ell_files_destroy(&r->files);
 	ell_free(r->iteration.events);
 	ell_free(r);
 }
@@ -114,7 +119,8 @@ static bool is_to_be_packed(struct ell_reducer *r, const struct ell_event *event
 	if (!(event->flags & ELL_HELD))
 		return false;
 	if (r->packs_repeats &&
-	    ell_kinds_count_event(&r->packer->kinds, ell_class(r->classes, event->nr), event) &&
+	    ell_kinds_count_event(&r->packer->kinds, ell_class(r->who.classes, event->nr), event,
+				  &r->files) &&
 	    (r->iteration.repeats || event->seq - r->iteration.first >= ELL_MAX_LENGTH))
 		return true;
 	return r->is_overloaded && r->is_overloaded(r->owner);
@@ -126,14 +132,15 @@ static bool is_to_be_packed(struct ell_reducer *r, const struct ell_event *event
  */
 static void log_unexpected(struct ell_reducer *r, const struct ell_event *event, u64 since)
 {
-	struct ell_deviation *untold = &r->iteration.untold;
 	bool packs = is_to_be_packed(r, event);
 
-	if (untold->reason &&
-	    !(packs && ell_packer_deviate(r->packer, r->wall, r->iteration.untold_at, untold)))
+	if (r->iteration.untold &&
+	    !(packs && ell_packer_deviate(r->packer, r->wall, r->iteration.untold_at, r->reason)))
 		ell_record_deviation(r->log, &r->who, r->wall, r->iteration.first,
-				     r->iteration.untold_at, untold);
-	untold->reason = ELL_ACCEPTED;
+				     r->iteration.untold_at, r->reason);
+	r->iteration.untold = false;
+	if (r->iteration.cost)
+		r->iteration.cost->events++;
 	if (packs)
 		ell_packer_add(r->packer, event, since);
 	else
@@ -146,7 +153,7 @@ static void close_run(struct ell_reducer *r)
 
 	if (!r->run_open)
 		return;
-	if (r->run.header.mode == ELL_MATCH)
+	if (r->run.header.mode == ELL_MATCH || r->who.tpl->version > 1)
 		anchor = NULL;
 
 	if (anchor && r->run_held == 1) {
@@ -185,26 +192,42 @@ static void begin_iteration(struct ell_reducer *r)
 	ell_walk_begin(&r->walk);
 }
 
-static void deviate(struct ell_reducer *r, struct ell_deviation deviation, u64 at)
+static void note_deviation(struct ell_reducer *r, const struct ell_deviation *deviation,
+			   const struct ell_event *event)
+{
+	struct ell_text text = ell_text_begin(r->reason, sizeof(r->reason));
+	bool named = event && event->file && r->who.files;
+
+	ell_reason_fields(&text, r->who.tpl, deviation, event,
+			  named ? r->files.known[event->file]->file : NULL);
+	r->tally.deviations[deviation->reason]++;
+	r->iteration.cost = NULL;
+	if (deviation->reason >= ELL_WHY_FLUSH && deviation->reason != ELL_WHY_FILE)
+		return;
+	ell_reason_copy(r->tally.last, r->reason);
+	r->iteration.cost = ell_cost_of(r->tally.costs, deviation, r->reason);
+}
+
+/* @culprit is the event that deviated, if one did. */
+static void deviate(struct ell_reducer *r, struct ell_deviation deviation, u64 at,
+		    const struct ell_event *culprit)
 {
 	/* By the thread's own calls, and so it has a first event to be told with. */
-	bool caused = deviation.reason <= ELL_WHY_RECORDS;
+	bool caused = deviation.reason <= ELL_WHY_RECORDS || deviation.reason == ELL_WHY_FILE;
 	const struct ell_event *event;
 	size_t offset = 0;
 
 	if (r->iteration.phase != ELL_WAITING)
 		return;
 	close_run(r);
-	r->tally.deviations[deviation.reason]++;
-	if (deviation.reason < ELL_WHY_FLUSH)
-		r->tally.last = deviation;
+	note_deviation(r, &deviation, culprit);
 	r->iteration.repeats = r->packs_repeats && caused &&
 			       ell_kinds_count_deviation(&r->packer->kinds, &deviation);
 	if (caused) {
-		r->iteration.untold = deviation;
+		r->iteration.untold = true;
 		r->iteration.untold_at = at;
 	} else {
-		ell_record_deviation(r->log, &r->who, r->wall, r->iteration.first, at, &deviation);
+		ell_record_deviation(r->log, &r->who, r->wall, r->iteration.first, at, r->reason);
 	}
 	while ((event = next_waiting(r, &offset)))
 		log_unexpected(r, event, r->iteration.held_since);
@@ -214,7 +237,7 @@ static void deviate(struct ell_reducer *r, struct ell_deviation deviation, u64 a
 /* Give up on the iteration in progress, through no fault of its events. */
 static void give_up(struct ell_reducer *r, enum ell_reason reason)
 {
-	deviate(r, (struct ell_deviation){ .reason = reason }, r->next - 1);
+	deviate(r, (struct ell_deviation){ .reason = reason }, r->next - 1, NULL);
 	close_run(r);
 }
 
@@ -242,20 +265,26 @@ static void accept_iteration(struct ell_reducer *r, u64 duration)
 	u16 state = 0;
 
 	while ((event = next_waiting(r, &offset))) {
+		bool in_full = tpl->steps[event->step].flags & ELL_STEP_FULL;
+
 		if (r->run_open && ell_run_is_full(&r->run)) {
 			keep_anchor(r, anchor);
 			anchor = NULL;
 			close_run(r);
 		}
 		if (!r->run_open) {
-			ell_run_begin(&r->run, r->mode, state, event);
+			bool anchors = tpl->version > 1 && r->mode != ELL_MATCH && !r->anchored;
+
+			ell_run_begin(&r->run, r->mode, state, anchors, event);
+			in_full |= anchors;
+			r->anchored = true;
 			r->run_open = true;
 			r->run_held = 0;
 		}
 		ell_run_add(&r->run, event);
 		state = event->step;
 
-		if (tpl->steps[state].flags & ELL_STEP_FULL) {
+		if (in_full) {
 			log_in_full(r, event);
 			continue;
 		}
@@ -302,7 +331,7 @@ void ell_reducer_boundary(struct ell_reducer *r, u64 mono)
 					       ELL_WHY_FAST, ELL_WHY_SLOW);
 		}
 		if (deviation.reason)
-			deviate(r, deviation, r->next - 1);
+			deviate(r, deviation, r->next - 1, NULL);
 		else
 			accept_iteration(r, duration);
 	}
@@ -315,7 +344,7 @@ void ell_reducer_reach(struct ell_reducer *r, u64 seq)
 		return;
 	if (r->iteration.phase == ELL_BETWEEN)
 		begin_iteration(r);
-	deviate(r, (struct ell_deviation){ .reason = ELL_WHY_OVERFLOW }, r->next);
+	deviate(r, (struct ell_deviation){ .reason = ELL_WHY_OVERFLOW }, r->next, NULL);
 	r->next = seq + 1;
 	r->work_began = 0;
 }
@@ -380,7 +409,7 @@ static __always_inline void feed(struct ell_reducer *r, const struct ell_event *
 			keep_waiting(r, event, since);
 			return;
 		}
-		deviate(r, deviation, event->seq);
+		deviate(r, deviation, event->seq, event);
 	}
 	log_unexpected(r, event, since);
 }
@@ -389,6 +418,16 @@ void ell_reducer_event(struct ell_reducer *r, const struct ell_event *event,
 		       u64 since)
 {
 	feed(r, event, since, ELL_ACCEPTED);
+}
+
+void ell_reducer_name(struct ell_reducer *r, u16 place, const struct ell_file *file, bool swapped)
+{
+	u64 waiting = r->iteration.phase == ELL_WAITING ? r->iteration.first : r->next;
+
+	if (ell_files_place(&r->files, place, file, swapped, waiting, r->next) != -EBUSY)
+		return;
+	give_up(r, ELL_WHY_OVERFLOW);
+	ell_files_place(&r->files, place, file, swapped, r->next, r->next);
 }
 
 static void adopt(struct ell_reducer *r, const struct ell_identity *identity)
@@ -447,6 +486,7 @@ void ell_reducer_flush(struct ell_reducer *r)
 void ell_reducer_heartbeat(struct ell_reducer *r)
 {
 	tell_thread(r, "heartbeat");
+	r->anchored = false;
 	r->identity_used = false;
 }
 

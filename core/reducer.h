@@ -19,6 +19,7 @@
 #define ELLIPSIS_REDUCER_H
 
 #include "packer.h"
+#include "reason.h"
 
 struct ell_tally {
 	u64 reduced;		/* events */
@@ -26,7 +27,9 @@ struct ell_tally {
 	u64 matches;		/* iterations */
 	u64 lost;		/* events */
 	u64 deviations[ELL_REASONS];
-	struct ell_deviation last;	/* of those that the thread caused */
+	/* Of those that the thread caused */
+	char last[ELL_REASON_SIZE];
+	struct ell_cost costs[ELL_COSTS];
 };
 
 struct ell_reducer {
@@ -42,8 +45,9 @@ struct ell_reducer {
 		enum { ELL_BETWEEN, ELL_WAITING, ELL_DEVIATED } phase;
 		u64 first;
 		bool repeats;	/* it deviates as others have */
-		struct ell_deviation untold;	/* that, until its first event is logged */
+		bool untold;	/* its deviation waits for its first event to be logged */
 		u64 untold_at;
+		struct ell_cost *cost;	/* of that, if the thread caused it */
 		u64 held_since;	/* 0 if nothing is held */
 		bool working;
 		u64 period;	/* in us; 0 if unknown */
@@ -52,14 +56,16 @@ struct ell_reducer {
 	} iteration;
 	u64 work_began;		/* in the latest iteration that had any; or 0 */
 	struct ell_walk walk;
+	struct ell_files files;
+	char reason[ELL_LONG_REASON_SIZE];	/* of the latest deviation */
 
 	struct ell_run run;
 	bool run_open;
 	u64 run_since;
 	u32 run_held;		/* events that have no record but this run */
-	struct ell_event anchor;	/* the latest of them */
+	struct ell_event anchor;	/* in version 1, the latest of them */
+	bool anchored;		/* in version 2, a run has been since the last heartbeat */
 
-	const struct ell_classes *classes;
 	struct ell_packer *packer;	/* or NULL */
 	bool packs_repeats;
 	/* If set, it is asked before an event is logged in full. True packs the event. */
@@ -91,6 +97,12 @@ int ell_reducer_pack_repeats(struct ell_reducer *r, bool packs);
 void ell_reducer_destroy(struct ell_reducer *r);
 /* Without its packer. @tpl may be NULL. */
 size_t ell_reducer_bytes(const struct ell_template *tpl);
+
+/*
+ * A descriptor refers to this file from the next event on. Such an event's file is then
+ * r->files.at[@place], which is 0 after an error. See ell_files_place().
+ */
+void ell_reducer_name(struct ell_reducer *r, u16 place, const struct ell_file *file, bool swapped);
 
 /* Feed the first event of an identity, which is never held. */
 void ell_reducer_identify(struct ell_reducer *r, const struct ell_event *event,

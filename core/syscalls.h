@@ -16,7 +16,12 @@ enum ell_abi { ELL_AARCH64, ELL_ARM, ELL_X86_64, ELL_ABIS };
 #define ELL_ON_DESCRIPTOR BIT(7)	/* its first argument */
 /* Only of a call that does not wait: its second argument says what is asked. */
 #define ELL_REQUEST	BIT(2)
+/* Only of a call that is not harmless. An open's flags are its request, or else come after it. */
+#define ELL_OPENS	BIT(3)
+#define ELL_CLOSES	BIT(4)
 
+#define ELL_IS_OPEN(class)		(((class) & (ELL_OPENS | ELL_HARMLESS)) == ELL_OPENS)
+#define ELL_IS_CLOSE(class)		(((class) & (ELL_CLOSES | ELL_HARMLESS)) == ELL_CLOSES)
 #define ELL_HAS_REQUEST(class)		(((class) & (ELL_REQUEST | ELL_WAITS)) == ELL_REQUEST)
 #define ELL_TIMEOUT_ARGUMENT(class)	(((class) >> 2) & 7)
 #define ELL_TIMEOUT_FORM(class)		(((class) >> 5) & 3)

@@ -34,6 +34,22 @@ class Abi:
         """Which calls are on the allow-list."""
         return _mask(native.harmless(self._classes.tobytes(), _packed(nr, np.uint32)))
 
+    def on_descriptor(self, nr: NDArray[np.uint32]) -> NDArray[np.bool_]:
+        """Which calls act on the descriptor in their first argument, and so have a file."""
+        return _mask(native.on_descriptor(self._classes.tobytes(), _packed(nr, np.uint32)))
+
+    def closes(self, nr: NDArray[np.uint32]) -> NDArray[np.bool_]:
+        return _mask(native.closes(self._classes.tobytes(), _packed(nr, np.uint32)))
+
+    def opens(self, nr: NDArray[np.uint32]) -> NDArray[np.bool_]:
+        """Which calls have the file that they open."""
+        return self.plain_opens(nr, np.zeros((len(nr), 4), np.uint64))
+
+    def plain_opens(self, nr: NDArray[np.uint32], value: NDArray[np.uint64]) -> NDArray[np.bool_]:
+        """Which of those neither create nor truncate."""
+        numbers, arguments = _packed(nr, np.uint32), _packed(value[:, :4], np.uint64)
+        return _mask(native.only_opens(self._classes.tobytes(), numbers, arguments))
+
     def waits(self, nr: NDArray[np.uint32], value: NDArray[np.uint64]) -> NDArray[np.bool_]:
         """Which calls are boundaries, as far as their registers tell."""
         numbers, arguments = _packed(nr, np.uint32), _packed(value[:, :4], np.uint64)

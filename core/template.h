@@ -13,8 +13,9 @@
 #include "event.h"
 #include "syscalls.h"
 
-#define ELL_TEXT_VERSION	1
-#define ELL_TABLE_VERSION	1
+#define ELL_TEXT_VERSION	2
+/* A table has the version of its text. */
+#define ELL_TABLE_VERSION	2
 
 /* Holds v if v - low <= span, so it serves signed values too. */
 struct ell_range {
@@ -30,7 +31,14 @@ struct ell_slice {
 
 #define ELL_STEP_FULL		BIT(0)	/* expected, but logged in full */
 #define ELL_STEP_ANY_ADDRESS	BIT(1)
-#define ELL_STEP_FLAGS		(ELL_STEP_FULL | ELL_STEP_ANY_ADDRESS)
+/* From version 2 on */
+#define ELL_STEP_HOST		BIT(2)	/* of its address, only the host counts, and a port if not 0 */
+#define ELL_STEP_REPLACEABLE	BIT(3)
+
+#define ELL_INET		2
+#define ELL_INET6		10
+#define ELL_SOCKADDR_IN		16
+#define ELL_SOCKADDR_IN6	28
 
 struct ell_step {
 	u32 nr;
@@ -38,8 +46,14 @@ struct ell_step {
 	struct ell_slice edges;
 	struct ell_slice address;
 	struct ell_slice value[ELL_FIELDS];	/* empty if free */
+	struct ell_slice file;			/* a pattern and its NUL, or empty */
 	u8 flags;
-	u8 pinned;		/* derived: a bit for each field */
+	u8 descriptors;		/* that it holds on to; 0 for any */
+	/* Derived */
+	u16 next_open;		/* after an open that is held: the next such step, or 0 */
+	u8 pinned;		/* a bit for each field */
+	bool named;		/* it accepts only some files */
+	bool whole;		/* it is an open or a close */
 	char label[ELL_LABEL_SIZE];
 };
 
@@ -49,24 +63,29 @@ struct ell_window {
 };
 
 struct ell_template {
+	u32 version;
 	char name[ELL_NAME_SIZE];
 	char exe[ELL_EXE_SIZE];
 	char comm[ELL_COMM_SIZE];
+	struct ell_slice container;	/* a pattern and its NUL, or empty for the host */
 	enum ell_abi abi;
 	struct ell_window duration, period;
 	u32 length;		/* most events in an iteration */
 	u32 boundary_count;
 	u32 boundaries[ELL_MAX_BOUNDARIES];
+	u32 condition_count;
+	struct ell_step *conditions;	/* calls that are boundaries if they fit */
 
 	u32 step_count, edge_count, range_count, pool_size;
 	struct ell_step *steps;
 	u16 *edges;
 	struct ell_range *ranges;
-	u8 *pool;		/* socket addresses */
+	u8 *pool;		/* socket addresses and patterns */
 
 	/* Derived when a table is unpacked. */
 	struct ell_classes classes;
-	bool has_addresses;
+	bool has_addresses, holds_descriptors;
+	u16 open_count, first_open;	/* of the steps at which an open is held */
 	u8 *table;
 	u32 table_size;
 	u32 bytes;		/* of memory */
@@ -77,7 +96,7 @@ struct ell_template {
 };
 
 /* Release a template with ell_free(). The counts that it is given are room. */
-struct ell_template *ell_template_alloc(u32 steps, u32 edges, u32 ranges,
+struct ell_template *ell_template_alloc(u32 steps, u32 conditions, u32 edges, u32 ranges,
 					u32 pool, u32 table);
 
 /* Return the size of the table, or -E2BIG. */
@@ -89,11 +108,28 @@ int ell_template_unpack(const u8 *table, size_t size, struct ell_template **out)
 /* Names and labels reach the log unquoted by anything but '"'. */
 bool ell_is_word(const char *text);
 
-static inline bool ell_template_same_thread(const struct ell_template *a,
-					    const struct ell_template *b)
+static inline const char *ell_step_file(const struct ell_template *tpl, const struct ell_step *step)
 {
-	return a->abi == b->abi && !strcmp(a->comm, b->comm) &&
-	       !strcmp(a->exe, b->exe);
+	return step->file.count ? (const char *)tpl->pool + step->file.first : NULL;
+}
+
+/* Version 1 binds anywhere. */
+static inline const char *ell_template_container(const struct ell_template *tpl)
+{
+	if (tpl->container.count)
+		return (const char *)tpl->pool + tpl->container.first;
+	return tpl->version == 1 ? "*" : "";
+}
+
+static inline bool ell_template_allows(const struct ell_template *tpl, struct ell_slice slice,
+				       u64 value)
+{
+	const struct ell_range *range = tpl->ranges + slice.first;
+
+	for (int i = 0; i < slice.count; i++)
+		if (value - range[i].low <= range[i].span)
+			return true;
+	return false;
 }
 
 #endif

@@ -2,7 +2,7 @@
 
 import hashlib
 import struct
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from . import native
@@ -49,6 +49,13 @@ class Step:
     most: int = 1
     full: bool = False
     successors: list[int] = field(default_factory=list)
+    file: bytes = b""
+    """A pattern for the name of what it acts on, or empty."""
+    descriptors: int = 0
+    """How many it holds on to, or 0 for any."""
+    replaceable: bool = False
+    host: bool = False
+    """Of its address only the family and the host count, and the port unless that is 0."""
 
 
 @dataclass
@@ -63,6 +70,11 @@ class Template:
     period: Window = Window()
     length: int = native.MAX_LENGTH
     boundaries: tuple[int, ...] = ()
+    version: int = 1
+    container: bytes = b""
+    """From version 2 on: a pattern, or empty for the host."""
+    conditions: list[Step] = field(default_factory=list)
+    """Calls that are boundaries if their arguments and their file fit."""
 
     def successors(self, number: int) -> list[int]:
         return self.steps[number].successors if number else self.start
@@ -86,6 +98,10 @@ def _step(found: native.Step) -> Step:
         most=found.most,
         full=found.full,
         successors=memoryview(found.edges).cast("H").tolist(),
+        file=found.file,
+        descriptors=found.descriptors,
+        replaceable=found.replaceable,
+        host=found.host,
     )
 
 
@@ -121,4 +137,7 @@ class Compiled:
             period=Window(found.period.least, found.period.most),
             length=found.length,
             boundaries=tuple(memoryview(found.boundaries).cast("I")),
+            version=found.version,
+            container=found.container,
+            conditions=[replace(_step(it), most=1) for it in found.conditions],
         )

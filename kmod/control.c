@@ -82,7 +82,7 @@ static void get_threads(struct ell_reply *reply, u32 after, bool templated)
 	list_for_each_entry(thread, &ell_threads, link) {
 		const struct ell_tally *tally = &thread->reducer->tally;
 		const struct ell_template *tpl = thread->reducer->who.tpl;
-		struct ell_text text;
+		const struct ell_cost *cost = ell_costliest(tally->costs);
 
 		if (thread->retired || thread->id <= after || !tpl == templated)
 			continue;
@@ -101,9 +101,9 @@ static void get_threads(struct ell_reply *reply, u32 after, bool templated)
 		item->matches = tally->matches;
 		item->lost = tally->lost;
 		memcpy(item->deviations, tally->deviations, sizeof(tally->deviations));
-		text = ell_text_begin(item->last_deviation, sizeof(item->last_deviation));
-		if (tally->last.reason)
-			ell_record_reason(&text, tpl, &tally->last);
+		strscpy(item->last_deviation, tally->last, sizeof(item->last_deviation));
+		strscpy(item->costliest_deviation, cost->reason, sizeof(item->costliest_deviation));
+		item->costliest_events = cost->events;
 	}
 }
 

@@ -114,6 +114,8 @@ void ell_drain_chores(void)
 		ell_losses_tell();
 		ell_thread_reap();
 	}
+	if (ell_settings.mode != ELL_OFF && audit_enabled && ell_backlog_has_room(ELL_TEMPLATED))
+		ell_log_note_clock();
 	ell_attach_stats(&stats);
 	if ((stats.bytes - repeated_bytes >= ELL_REPEAT_BYTES ||
 	     now - repeated_at >= (u64)ELL_REPEAT_S * NSEC_PER_SEC) &&

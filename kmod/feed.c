@@ -84,7 +84,13 @@ static bool may_go_on(struct ell_thread *thread)
 	return is_admitted(thread);
 }
 
-static noinline void feed_other(struct ell_thread *thread, const struct ell_entry *entry)
+static struct ell_event *number_file(const struct ell_reducer *reducer, struct ell_entry *entry)
+{
+	entry->event.file = reducer->files.at[entry->event.file];
+	return &entry->event;
+}
+
+static noinline void feed_other(struct ell_thread *thread, struct ell_entry *entry)
 {
 	bool has_auxiliary = entry->flags & ELL_ENTRY_AUXILIARY;
 	struct ell_reducer *reducer = thread->reducer;
@@ -93,7 +99,21 @@ static noinline void feed_other(struct ell_thread *thread, const struct ell_entr
 	if (entry->flags & ELL_ENTRY_BOUNDARY) {
 		ell_reducer_reach(reducer, entry->event.seq);
 		ell_reducer_boundary(reducer, entry->event.mono);
-	} else if (entry->flags & ELL_ENTRY_RENEWED) {
+		return;
+	}
+	if (entry->flags & ELL_ENTRY_FILE) {
+		ell_reducer_name(reducer, entry->place, ell_entry_file(entry),
+				 entry->flags & ELL_ENTRY_SWAPPED);
+		return;
+	}
+
+	number_file(reducer, entry);
+	/* There was no memory for its records. */
+	if (entry->flags & ELL_ENTRY_OPEN && !entry->event.file) {
+		entry->event.flags &= ~ELL_HELD;
+		reducer->tally.lost++;
+	}
+	if (entry->flags & ELL_ENTRY_RENEWED) {
 		identity = reducer->who.identity;
 		ell_identity_render(&identity, ell_entry_identity(entry));
 		ell_reducer_identify(reducer, &entry->event, &identity);
@@ -118,7 +138,8 @@ static noinline u32 feed_until_logged(struct ell_thread *thread, u32 end)
 		if (entry->flags)
 			feed_other(thread, entry);
 		else
-			ell_reducer_event(thread->reducer, &entry->event, thread->drained_at);
+			ell_reducer_event(thread->reducer, number_file(thread->reducer, entry),
+					  thread->drained_at);
 		ell_ring_consume(ring, entry->size);
 	}
 	ell_worker_give_way(fed + 1);

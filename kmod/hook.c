@@ -8,16 +8,15 @@
 
 #include <asm/syscall.h>
 #include <linux/compat.h>
-#include <linux/random.h>
 #include <linux/sched/task_stack.h>
 #include <linux/timekeeping.h>
 #include <linux/uaccess.h>
 
+#include "../core/fit.h"
 #include "../core/hold.h"
 #include "admission.h"
 #include "barrier.h"
 #include "capture.h"
-#include "hook.h"
 #include "losses.h"
 #include "settings.h"
 #include "task.h"
@@ -40,6 +39,7 @@ struct ell_hooked {
 	u64 seq;			/* 0 if it has no number */
 	u32 idle;
 	u8 flags;
+	u8 place;			/* of its file, or 0 */
 	bool at_stake;			/* it is numbered, and took the stock path */
 };
 
@@ -47,13 +47,6 @@ static_assert(sizeof(struct ell_hooked) <= sizeof_field(struct ell_task, hook));
 
 /* For records that a call logs while it runs, before it can be admitted. */
 #define CREDIT_IN_CALL	16
-
-static unsigned long secret __ro_after_init;
-
-void __init ell_hook_init(void)
-{
-	secret = get_random_long() | 1;
-}
 
 static struct ell_hooked *hooked_of(struct ell_task *state)
 {
@@ -96,15 +89,41 @@ static u8 usual_class(const struct ell_call *call)
 	return abi < 0 ? 0 : ell_class(&ell_usual_classes[abi], call->nr);
 }
 
-static bool is_boundary(const struct ell_hooked *task, const struct ell_call *call)
+/* 1 or 0, or -1 if none of its template's conditions is about this call. */
+static int meets_condition(const struct ell_thread *thread, const struct ell_call *call)
 {
-	u8 class = 0;
+	const struct ell_template *tpl = thread->loaded->tpl;
+	const struct ell_descriptor *descriptor = thread->acted_on;
 
-	if (task->thread)
-		class = ell_class(task->thread->classes, call->nr);
-	else if (is_profiling())
-		class = usual_class(call);
-	return ell_may_wait(class) && !has_zero_timeout(class, call);
+	if (!tpl->condition_count)
+		return -1;
+	return ell_template_is_boundary(tpl, call->nr, call->argv,
+					descriptor && descriptor->told ? descriptor->conditions :
+					ell_template_conditions_for(tpl, NULL));
+}
+
+static bool is_boundary(const struct ell_thread *thread, u8 class, const struct ell_call *call)
+{
+	int met;
+
+	if (!ell_may_wait(class))
+		return false;
+	met = thread && thread->checks_files ? meets_condition(thread, call) : -1;
+	return met < 0 ? !has_zero_timeout(class, call) : met;
+}
+
+/* A close has no file once it is over, and any other call's can be swapped while it runs. */
+static __always_inline void check_file(struct ell_thread *thread, u8 class,
+				       const struct ell_call *call)
+{
+	thread->acted_on = NULL;
+	if (!(class & ELL_ON_DESCRIPTOR) || !(thread->checks_files || ELL_IS_CLOSE(class)))
+		return;
+	rcu_read_lock();
+	thread->acted_on = ell_descriptor_check(&thread->descriptors, call->argv[0]);
+	rcu_read_unlock();
+	if (ELL_IS_CLOSE(class) && thread->acted_on)
+		ell_descriptor_forget(thread->acted_on);
 }
 
 static bool has_template(const struct ell_hooked *task)
@@ -142,6 +161,7 @@ static noinline void unbind(struct ell_task *state)
 
 	ell_thread_release(task->thread);
 	task->thread = NULL;
+	task->place = 0;
 	state->nowait = false;
 	ell_worker_wake();
 }
@@ -162,9 +182,11 @@ bool ell_hook_gates(const struct ell_call *call)
 u64 ell_hook_entry(struct ell_task *state, const struct ell_call *call)
 {
 	struct ell_hooked *task = hooked_of(state);
+	u8 class = 0;
 
 	count_loss(state);
 	task->flags = 0;
+	task->place = 0;
 	task->seq = 0;
 	state->credit = 0;
 	if (!has_template(task))
@@ -179,7 +201,13 @@ u64 ell_hook_entry(struct ell_task *state, const struct ell_call *call)
 		state->credit = CREDIT_IN_CALL;
 	task->mono = ktime_get_ns();
 	task->wall = ktime_mono_to_real(task->mono);
-	if (!is_boundary(task, call))
+	if (task->thread) {
+		class = ell_class(task->thread->classes, call->nr);
+		check_file(task->thread, class, call);
+	} else if (is_profiling()) {
+		class = usual_class(call);
+	}
+	if (!is_boundary(task->thread, class, call))
 		return task->wall;
 	task->flags = ELL_BOUNDARY;
 	if (!task->boundary) {
@@ -221,7 +249,7 @@ static __always_inline void fill(struct ell_event *event, const struct ell_hooke
 	event->idle = task->idle;
 	event->flags = task->flags | (ell_is_error(call->result) ? ELL_FAILED : 0);
 	event->key = 0;
-	event->target = 0;
+	event->file = task->place;
 	event->address_len = call->sockaddr_len;
 	if (call->sockaddr_len)
 		memcpy(event->address, call->sockaddr, call->sockaddr_len);
@@ -261,17 +289,88 @@ static __always_inline void end_entry(struct ell_hooked *task, struct ell_entry 
 }
 
 static __always_inline bool hold(struct ell_hooked *task, const struct ell_call *call, int key,
-				 u16 target)
+				 bool opens)
 {
 	struct ell_entry *entry = begin_entry(task, call, 0);
 
 	if (entry) {
 		entry->event.key = key;
 		entry->event.flags |= ELL_HELD;
-		entry->event.target = target;
+		entry->flags = opens ? ELL_ENTRY_OPEN : 0;
 	}
 	end_entry(task, entry, false);
 	return entry;
+}
+
+static bool keep_open(struct ell_thread *thread, const struct ell_call *call)
+{
+	struct ell_file *file = &thread->descriptors.named;
+	struct ell_collected collected;
+
+	return thread->checks_files && !call->plain && !call->sockaddr_len &&
+	       ell_only_opened(ell_class(thread->classes, call->nr), call->argv, call->result) &&
+	       ell_template_holds_open(thread->loaded->tpl, call->nr, file->text) &&
+	       ell_attach_collected(&collected) &&
+	       ell_capture_auxiliary(&thread->auxiliary, &collected) &&
+	       ell_file_keep_open(file, &thread->auxiliary);
+}
+
+/* Name the descriptor's file to the worker. Return false if that cannot be done. */
+static noinline bool tell_file(struct ell_hooked *task, const struct ell_call *call,
+			       struct ell_descriptor *descriptor)
+{
+	struct ell_thread *thread = task->thread;
+	const struct ell_file *file = &thread->descriptors.named;
+	struct ell_entry *entry;
+
+	if (!ell_descriptor_name(&thread->descriptors, descriptor))
+		return false;
+	descriptor->opened = keep_open(thread, call);
+	entry = ell_ring_reserve(&thread->ring, offsetof(struct ell_entry, event) +
+						ALIGN(ell_file_size(file), 8));
+	if (!entry)
+		return false;
+	entry->flags = ELL_ENTRY_FILE | (descriptor->swapped ? ELL_ENTRY_SWAPPED : 0);
+	entry->place = ell_place(descriptor->number);
+	memcpy(ell_entry_file(entry), file, ell_file_size(file));
+	if (ell_ring_commit(&thread->ring, entry->size))
+		call_worker(thread);
+
+	descriptor->told = true;
+	if (!thread->checks_files)
+		return true;
+	task->flags |= descriptor->swapped ? ELL_SWAPPED : 0;
+	descriptor->conditions = ell_template_conditions_for(thread->loaded->tpl, file->text);
+	/* As it began, the file had no name to judge by. */
+	if (thread->acted_on && meets_condition(thread, call) > 0) {
+		task->flags |= ELL_BOUNDARY;
+		task->boundary = task->boundary ?: task->mono;
+	}
+	return true;
+}
+
+/* Under RCU. Return the descriptor that the call has acted on, or NULL. */
+static __always_inline struct ell_descriptor *acted_on(struct ell_thread *thread, u8 class,
+						       const struct ell_call *call)
+{
+	struct ell_descriptor *descriptor = thread->acted_on;
+
+	if (thread->checks_files || !thread->loaded) {
+		if (ELL_IS_CLOSE(class))
+			return descriptor && descriptor->told ? descriptor : NULL;
+		if (ELL_IS_OPEN(class) && call->result >= 0) {
+			ell_descriptor_forget(&thread->descriptors.at[ell_place(call->result)]);
+			return ell_descriptor_check(&thread->descriptors, call->result);
+		}
+	}
+	if (thread->checks_files)
+		return descriptor && ell_file_behind(descriptor->number) == descriptor->file ?
+		       descriptor : NULL;
+	/* Under a template of version 1, a file only tells one kind of event from another. */
+	if (!(class & ELL_ON_DESCRIPTOR) ||
+	    (thread->loaded && READ_ONCE(ell_settings.packing) != ELL_PACK_ALL))
+		return NULL;
+	return ell_descriptor_check(&thread->descriptors, call->argv[0]);
 }
 
 /* An ordinary thread with no template formats what is not harmless itself, and so pays for it. */
@@ -394,22 +493,27 @@ static bool take_over(struct ell_task *state, const struct ell_call *call)
 {
 	struct ell_hooked *task = hooked_of(state);
 	struct ell_thread *thread = task->thread;
-	u16 target = 0;
+	struct ell_descriptor *descriptor;
+	u8 class;
 	int key;
 
 	if (!thread)
 		return bind(state, call);
+	class = ell_class(thread->classes, call->nr);
 	rcu_read_lock();
 	key = ell_identity_check(&thread->identity, call);
-	if (READ_ONCE(ell_settings.packing) == ELL_PACK_ALL &&
-	    ell_class(thread->classes, call->nr) & ELL_ON_DESCRIPTOR)
-		target = ell_task_target(call->argv[0], secret);
+	descriptor = acted_on(thread, class, call);
 	rcu_read_unlock();
 
+	if (descriptor && (descriptor->told || tell_file(task, call, descriptor)))
+		task->place = ell_place(descriptor->number);
 	if (key < 0)
 		return reidentify(state, call);
 	if (ELL_CAN_HOLD(key, call->plain, thread->classes, call->nr))
-		return hold(task, call, key, target);
+		return hold(task, call, key, false);
+	if (task->place && descriptor->opened &&
+	    (ELL_IS_OPEN(class) || (ELL_IS_CLOSE(class) && call->plain)))
+		return hold(task, call, key, ELL_IS_OPEN(class));
 	return capture(task, call, false, key);
 }
 

@@ -11,6 +11,7 @@
 #include <linux/uaccess.h>
 
 #include "../core/hold.h"
+#include "container.h"
 #include "identity.h"
 #include "task.h"
 
@@ -147,6 +148,7 @@ static bool capture(struct ell_captured_identity *to, const struct ell_facts *fa
 	to->fsgid = __kgid_val(cred->fsgid);
 	strscpy(to->comm, (const char *)facts->comm, sizeof(to->comm));
 	strscpy(to->tty, facts->tty ? tty_name(facts->tty) : "(none)", sizeof(to->tty));
+	ell_container_name(to->container);
 
 	to->keyed = call->key;
 	if (call->key && strscpy(to->key, call->key, sizeof(to->key)) < 0)
@@ -211,6 +213,8 @@ void ell_identity_render(struct ell_identity *identity, const struct ell_capture
 
 	identity->tid = from->tid;
 	identity->personality = from->personality;
+	identity->placed = true;
+	strscpy(identity->container, from->container, sizeof(identity->container));
 	ell_key_add(identity, from->keyed ? from->key : NULL);
 	if (from->title_len >= 0)
 		ell_identity_render_title(&title, from->title, from->title_len);

@@ -40,6 +40,7 @@ struct ell_captured_identity {
 	char tty[64];
 	char exe[ELL_LIVE_EXE_SIZE];
 	char label[256];
+	char container[ELL_PATH_SIZE];
 	char title[ELL_LINE_SIZE];
 	char key[ELL_KEY_SIZE];
 } __aligned(8);

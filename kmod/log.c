@@ -26,7 +26,9 @@ static_assert(ELL_PROCTITLE == AUDIT_PROCTITLE);
 
 u32 ell_log_records;
 static u32 last_serial;
-static bool overloaded;
+static bool overloaded, names;
+static u64 mono;		/* at ell_log.now */
+static u64 told_offset;		/* of the wall clock from that, in the latest state */
 
 static int write_record(struct ell_log *log, u64 wall, u32 *serial,
 			enum ell_record_type type, const char *text)
@@ -46,7 +48,8 @@ struct ell_log ell_log = { .write = write_record };
 void ell_log_lock(void)
 {
 	rt_mutex_lock(&ell_mutex);
-	ell_log.now = ktime_get_real_ns();
+	mono = ktime_get_ns();
+	ell_log.now = ktime_mono_to_real(mono);
 }
 
 void ell_log_unlock(void)
@@ -73,12 +76,27 @@ void ell_log_note_overload(void)
 	ell_log_state();
 }
 
+void ell_log_note_names(void)
+{
+	if (names)
+		return;
+	names = true;
+	ell_log_state();
+}
+
+void ell_log_note_clock(void)
+{
+	if (ell_log.now - mono != told_offset)
+		ell_log_state();
+}
+
 u32 ell_log_state(void)
 {
 	bool quiet = ell_settings.packing == ELL_PACK_OVERLOAD && !overloaded;
 	struct ell_audit_stats stats;
 
 	ell_attach_stats(&stats);
+	told_offset = ell_log.now - mono;
 	return ell_record_state(&ell_log, &(struct ell_state){
 		.boot = stats.boot,
 		.mode = ell_settings.mode,
@@ -86,6 +104,8 @@ u32 ell_log_state(void)
 		.shadow = ell_settings.shadow,
 		.max_age_ms = ell_settings.max_age_ms,
 		.audit_lost = stats.lost,
+		.names = names,
+		.mono = mono,
 	});
 }
 

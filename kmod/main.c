@@ -6,8 +6,8 @@
 
 #include "attach.h"
 #include "barrier.h"
+#include "descriptors.h"
 #include "drain.h"
-#include "hook.h"
 #include "log.h"
 #include "losses.h"
 #include "pool.h"
@@ -87,7 +87,7 @@ static int __init ell_init(void)
 {
 	int err;
 
-	ell_hook_init();
+	ell_descriptors_init();
 	ell_thread_init();
 	err = ell_attach_open();
 	if (!err) {

@@ -4,6 +4,9 @@
 #include <linux/hashtable.h>
 #include <linux/sched.h>
 
+#include "../core/fit.h"
+#include "../core/names.h"
+#include "container.h"
 #include "log.h"
 #include "registry.h"
 #include "settings.h"
@@ -28,21 +31,25 @@ static u64 comm_key(const char *comm)
 	       get_unaligned((const u64 *)comm + 1);
 }
 
-static bool current_runs(const char *path)
+static bool current_runs(const struct ell_template *tpl)
 {
-	char found[ELL_EXE_SIZE];
+	char found[ELL_PATH_SIZE];
 
-	return ell_task_exe_path(found, sizeof(found)) && !strcmp(found, path);
+	BUILD_BUG_ON(sizeof(found) != ELL_EXE_SIZE);
+
+	if (!ell_task_exe_path(found, sizeof(found)) || strcmp(found, tpl->exe))
+		return false;
+	/* In a user namespace, anyone can mount anything at a template's path. */
+	if (ell_pattern_is_any(ell_template_container(tpl)))
+		return current_user_ns() == &init_user_ns;
+	ell_container_name(found);
+	return ell_template_binds_in(tpl, found);
 }
 
 static noinline struct ell_loaded *look_up(u32 arch)
 {
 	struct ell_loaded *loaded;
 	char comm[ELL_COMM_SIZE];
-
-	/* In a user namespace, anyone can mount anything at a template's path. */
-	if (current_user_ns() != &init_user_ns)
-		return NULL;
 
 	/* A name torn by a rename matches nothing, or is caught by ell_identity_check(). */
 	strscpy_pad(comm, current->comm, sizeof(comm));
@@ -52,7 +59,7 @@ static noinline struct ell_loaded *look_up(u32 arch)
 		const struct ell_template *tpl = loaded->tpl;
 
 		if (!memcmp(tpl->comm, comm, sizeof(comm)) &&
-		    ell_abi_arch(tpl->abi) == arch && current_runs(tpl->exe) &&
+		    ell_abi_arch(tpl->abi) == arch && current_runs(tpl) &&
 		    refcount_inc_not_zero(&loaded->users))
 			break;
 	}
@@ -193,6 +200,8 @@ static void install(struct ell_loaded *new)
 		retire(old);
 	ell_registry_touch();
 	log_change("ellipsis-load", new->tpl);
+	if (new->tpl->version > 1)
+		ell_log_note_names();
 	ell_record_template(&ell_log, new->tpl);
 }
 

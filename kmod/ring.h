@@ -10,7 +10,7 @@
 #include <linux/cache.h>
 #include <linux/vmalloc.h>
 
-#include "../core/auxiliary.h"
+#include "../core/file.h"
 #include "identity.h"
 
 /* An entry with none of these is an event that is held, or that has taken the stock path. */
@@ -18,12 +18,18 @@
 #define ELL_ENTRY_RENEWED	BIT(1)	/* a struct ell_captured_identity follows its event */
 #define ELL_ENTRY_CAPTURED	BIT(2)	/* the worker is to log it in full */
 #define ELL_ENTRY_AUXILIARY	BIT(3)	/* it ends with a struct ell_auxiliary */
+#define ELL_ENTRY_FILE		BIT(4)	/* a struct ell_file stands in place of its event */
+#define ELL_ENTRY_SWAPPED	BIT(5)	/* with that: the thread did not close the one before */
+#define ELL_ENTRY_OPEN		BIT(6)	/* it is held, and its records are with its file */
 
 struct ell_entry {
 	u16 size;
 	u16 flags;
-	u32 serial;		/* if captured */
-	struct ell_event event;
+	union {
+		u32 serial;	/* if captured */
+		u32 place;	/* of a file */
+	};
+	struct ell_event event;	/* its file is a place */
 };
 
 static_assert(offsetof(struct ell_entry, event.address) == ELL_ENTRY_SIZE);
@@ -35,6 +41,11 @@ static_assert(offsetof(struct ell_entry, event.address) == ELL_ENTRY_SIZE);
 static inline u32 ell_entry_size(size_t address_len)
 {
 	return offsetof(struct ell_entry, event) + ell_event_size(address_len);
+}
+
+static inline void *ell_entry_file(struct ell_entry *entry)
+{
+	return (u8 *)entry + offsetof(struct ell_entry, event);
 }
 
 static inline void *ell_entry_identity(const struct ell_entry *entry)

@@ -47,6 +47,7 @@ struct ell_thread *ell_thread_bind(struct ell_loaded *loaded, u32 registry_versi
 
 	thread->abi = ell_abi_find(call->arch);
 	thread->classes = loaded ? &loaded->tpl->classes : &ell_usual_classes[thread->abi];
+	thread->checks_files = loaded && loaded->tpl->version > 1;
 	thread->id = atomic_inc_return(&last_id);
 	thread->pid = task_tgid_nr(current);
 	thread->tid = task_pid_nr(current);

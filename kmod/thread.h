@@ -15,6 +15,7 @@
 
 #include "../core/reducer.h"
 #include "backlog.h"
+#include "descriptors.h"
 #include "registry.h"
 #include "ring.h"
 
@@ -23,6 +24,7 @@ struct ell_thread {
 	struct ell_loaded *loaded;	/* or NULL */
 	const struct ell_classes *classes;
 	enum ell_abi abi;
+	bool checks_files;		/* its template is of version 2 */
 	u32 id, pid, tid;
 	u64 exec_id;
 	char comm[ELL_COMM_SIZE];
@@ -45,6 +47,8 @@ struct ell_thread {
 	struct ell_identity_cache identity;
 	struct ell_captured_identity renewed;
 	struct ell_auxiliary auxiliary;
+	struct ell_descriptor *acted_on;	/* by the call in progress, as that began; or NULL */
+	struct ell_descriptors descriptors;
 
 	/* Under ell_mutex */
 	struct ell_reducer *reducer;

@@ -20,11 +20,18 @@ from ..core.native import Mode
 from ..core.syscalls import ABIS
 from ..core.template import Compiled
 from ..tracing._tracer import Tracer
-from . import boundaries
+from . import _files, boundaries
 from ._programs import Program, Programs, Stretch
 from ._unbound import Unbound
 
-_TYPES = {1300: b"SYSCALL", 1306: b"SOCKADDR", 1316: b"KERNEL_OTHER", 1327: b"PROCTITLE"}
+_TYPES = {
+    1300: b"SYSCALL",
+    1302: b"PATH",
+    1306: b"SOCKADDR",
+    1307: b"CWD",
+    1316: b"KERNEL_OTHER",
+    1327: b"PROCTITLE",
+}
 _MAX_TASK, _MAX_TITLE, _MAX_KEY = 1023, 271, 256
 _SERIALS = 1 << 32
 _KEYS_AT_ONCE = np.iinfo(CALL["key"]).max
@@ -59,6 +66,7 @@ class _Kernel:
         self._writer = Writer(log.strings, log.catalogue)
         # A table remembers whether it is in the log yet, so each reduction has its own.
         self._templates = {Program.of(c.template): Compiled(c.table) for c in templates}
+        self.names = any(it.template.version > 1 for it in self._templates.values())
         self._programs = Programs(log.strings, lambda it: pack or it in self._templates)
         self._records: list[native.Record] = []
         self._sink = native.Log(self._records)
@@ -130,9 +138,10 @@ class _Kernel:
             given = batch["seq"][numbered]
             batch["seq"][numbered] = self._number(self._threads[thread], thread, given)
 
-    def _plain(self, events: Events) -> Mask:
+    def _plain(self, events: Events, kept: Mask) -> Mask:
         """Which events a run could give back just as the log has them."""
-        plain = events.has(Flag.PLAIN) & (events["known"] == ALL_KNOWN) & ~events.has(Flag.BOUNDED)
+        plain = (events.has(Flag.PLAIN) | kept) & (events["known"] == ALL_KNOWN)
+        plain &= ~events.has(Flag.BOUNDED)
         plain &= events.has(Flag.PRECISE) == (events["tid"] != 0)
         plain &= events.has(Flag.IDLE) | ~events.has(Flag.FIRST) | (not self._pack)
         for address in np.unique(events["address"]).tolist():
@@ -140,12 +149,20 @@ class _Kernel:
                 plain &= events["address"] != address
         return np.asarray(plain)
 
-    def _feed(self, reducer: native.Reducer, events: Events, calls: NDArray[np.void]) -> Mask:
+    def _feed(
+        self,
+        reducer: native.Reducer,
+        events: Events,
+        calls: NDArray[np.void],
+        files: list[native.File],
+    ) -> Mask:
         """The events share an identity, but for their keys. Return which of them are held."""
         keys, which = np.unique(events["key"], return_inverse=True)
         if len(keys) > _KEYS_AT_ONCE:
             parts = (slice(at, at + _KEYS_AT_ONCE) for at in range(0, len(calls), _KEYS_AT_ONCE))
-            return np.concatenate([self._feed(reducer, events.take(p), calls[p]) for p in parts])
+            return np.concatenate(
+                [self._feed(reducer, events.take(p), calls[p], files) for p in parts]
+            )
         raw = [self._raw_key(key) for key in keys.tolist()]
         usual = np.array([key is not None for key in raw])
         calls["key"] = np.where(usual[which], which + 1, 0)
@@ -165,7 +182,7 @@ class _Kernel:
             title=self._strings[row["title"]],
             keys=[key or b"" for key in raw],
         )
-        return np.frombuffer(reducer.feed(calls.tobytes(), addresses, identity), np.bool_)
+        return np.frombuffer(reducer.feed(calls.tobytes(), addresses, identity, files), np.bool_)
 
     def _hook(self, stretch: Stretch, batch: Events, seen: NDArray[np.int64]) -> Indices:
         """Mark those events that take the stock path, and return the rest."""
@@ -183,21 +200,24 @@ class _Kernel:
 
         binding = self._bind(stretch, compiled)
         binding.latest = int(seen[which[-1]])
-        named = compiled.template.boundaries if compiled else ()
-        marks = boundaries.find(events, ABIS[stretch.program.arch], named)
+        abi = ABIS[stretch.program.arch]
+        named = (
+            (compiled.template.boundaries, compiled.template.conditions) if compiled else ((), ())
+        )
+        marks = boundaries.find(events, abi, *named, self._strings)
         calls = np.zeros(len(events), CALL)
         for name in ("time", "value", "nr"):
             calls[name] = events[name]
         calls["seq"] = self._number(binding, thread, events["seq"])
-        calls["step"] = events["path"]
+        files, calls["file"], kept = _files.of(events, abi, self._strings)
         calls["seen"], calls["position"], calls["idle"] = seen[which], which, marks.idle
         calls["flags"] = (
-            native.HELD * self._plain(events)
+            native.HELD * self._plain(events, kept)
             | native.FIRST * marks.first
             | native.BOUNDARY * marks.boundary
             | native.FAILED * events.has(Flag.FAILED)
         )
-        held = self._feed(binding.reducer, events, calls)
+        held = self._feed(binding.reducer, events, calls, files)
         if not events.has(Flag.FINISHED)[-1]:
             self._unbind(thread)
 
@@ -210,7 +230,7 @@ class _Kernel:
         self._repeated_at, self._unrepeated = self._now, 0
         for compiled in self._templates.values():
             self._sink.repeat(compiled.native)
-        self._sink.state(self._mode, self._max_age_ms, self._pack)
+        self._sink.state(self._mode, self._max_age_ms, self._pack, self.names)
         for binding in self._bindings.values():
             binding.reducer.heartbeat()
 
@@ -327,8 +347,7 @@ def reduce(
     """With `pack`, also pack busy threads with no template, and deviations that keep repeating."""
     kernel = _Kernel(log, templates, mode, max_age_ms, pack)
     written = 0
-    # A kind of event depends on the file that its descriptor stands for.
-    for batch in Tracer(log).traced() if pack else log.expanded():
+    for batch in Tracer(log).traced() if pack or kernel.names else log.expanded():
         _check_reducible(log, batch)
         events = batch.take(~batch.has(Flag.ELLIPSIS))
         gaps = _gaps(log, events) if pack else {}

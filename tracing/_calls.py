@@ -90,7 +90,9 @@ _ON_A0 = frozenset(
     f"""{_READS} {_WRITES} {_CHANGES_BY_DESCRIPTOR} getdents getdents64 finit_module ioctl lseek
     _llseek fstat fstat64 fstatfs fsync fdatasync flock fchdir close dup dup2 dup3 fcntl fcntl64
     listen shutdown connect bind accept accept4 setsockopt getsockopt getsockname getpeername
-    epoll_ctl timerfd_settime timerfd_settime64""".split()
+    epoll_ctl timerfd_settime timerfd_settime64 timerfd_gettime timerfd_gettime64 epoll_wait
+    epoll_pwait epoll_pwait2 fstatfs64 fadvise64 arm_fadvise64_64 arm_sync_file_range
+    sync_file_range syncfs readahead cachestat newfstatat fstatat64 statx""".split()
 )
 _IN_A0 = frozenset(
     words("""

@@ -46,6 +46,7 @@ class Target(NamedTuple):
     inode: int = 0
     opened: int = 0
     read_only: bool = False
+    name: int = 0
 
 
 NOTHING, UNKNOWN = Target(), Target(mark=Mark.UNKNOWN)
@@ -69,6 +70,8 @@ class Change(NamedTuple):
     target: Target | None
     """None closes the descriptor."""
     close_on_exec: bool | None = None
+    held: bool = False
+    """It may have been held, and so be logged after later changes."""
 
 
 _BEFORE_THE_LOG = Change(Moment(0, 0, 0, 0, 0, 0), UNKNOWN)
@@ -82,11 +85,12 @@ def doubted(target: Target) -> Target:
 class Descriptors:
     """Changes are made in the log's order, which is the order in which the calls returned."""
 
-    __slots__ = ("_displaced", "_history", "_now", "_own", "_sees_closes", "bound")
+    __slots__ = ("_displaced", "_history", "_now", "_own", "_sees_closes", "bound", "lowest_opened")
 
     def __init__(self, now: dict[int, Change] | None = None) -> None:
         self.bound = False
         """Whether any of its events was held, and so may be logged after later changes."""
+        self.lowest_opened: int | None = None
         self._now = now or {}
         self._history: dict[int, list[Change]] = {}
         self._own: dict[tuple[int, int], list[Change]] = {}
@@ -127,14 +131,26 @@ class Descriptors:
     def open(self, number: int, change: Change) -> None:
         """The kernel gives out only free numbers, so whatever had this one was closed."""
         earlier = self.current(number)
-        if earlier.target and earlier.at.line:
+        if change.held and self._overtaken(number, change.at):
+            return
+        if self.lowest_opened is None or number < self.lowest_opened:
+            self.lowest_opened = number
+        if earlier.target and earlier.at.line and not (earlier.held or change.held):
             if earlier.at.tid == change.at.tid:
                 self._sees_closes = False
             else:
                 self._displaced[number] = change
         self.set(number, change)
 
-    def close(self, number: int, at: Moment) -> None:
+    def _overtaken(self, number: int, at: Moment) -> bool:
+        now = self.current(number)
+        if now.at.bind == at.bind:
+            return now.at.seq > at.seq
+        return now.target is not None and now.at.time > at.latest
+
+    def close(self, number: int, at: Moment, held: bool = False) -> None:
+        if held and self._overtaken(number, at):
+            return
         # Another thread can be given the number, and be logged, before this call has returned.
         newer = self._displaced.pop(number, None)
         if not (newer and newer is self.current(number) and at.time <= newer.at.time):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..auditlog.strings import Strings
-from . import _auxiliary
+from . import _auxiliary, _names
 from ._calls import Call, Effect
 from ._descriptors import UNKNOWN, Change, Kind, Mark, Moment, Target
 from ._processes import Process
@@ -27,6 +27,8 @@ class Made(NamedTuple):
     """a0 to a3, and the result."""
     text: bytes | None
     at: Moment
+    file: int = 0
+    """The marks with which our kernel named its file."""
 
     def descriptor(self, index: int | None) -> int | None:
         value = None if index is None else self.values[index]
@@ -65,14 +67,17 @@ class Made(NamedTuple):
 def _through(made: Made, target: Target) -> Target:
     """The same file, as later calls on the descriptor will have it."""
     if not target.path:
-        return UNKNOWN
+        return UNKNOWN._replace(name=target.name)
     mark = Mark.FOLLOWED if target.mark == Mark.OBSERVED else target.mark
     read_only = made.call.effect == Effect.OPEN and not made.may_write()
-    return Target(target.path, target.kind, mark, target.inode, made.at.line, read_only)
+    return Target(
+        target.path, target.kind, mark, target.inode, made.at.line, read_only, target.name
+    )
 
 
 def _anonymous(made: Made, name: bytes, kind: Kind, strings: Strings) -> Target:
-    return Target(strings.add(name), kind, Mark.FOLLOWED, 0, made.at.line)
+    kind_name = strings.add(_names.kind_made_by(made.call.name, made.values))
+    return Target(strings.add(name), kind, Mark.FOLLOWED, 0, made.at.line, name=kind_name)
 
 
 def _duplicate(made: Made, process: Process, target: Target, number: int) -> None:
@@ -101,7 +106,7 @@ def apply(made: Made, succeeded: bool, process: Process, target: Target, strings
     if effect == Effect.CLOSE:
         # Linux frees the number even when it reports an error.
         if own is not None:
-            table.close(own, at)
+            table.close(own, at, bool(made.file))
     elif effect in (Effect.CONNECT, Effect.BIND):
         if (
             own is not None
@@ -112,7 +117,8 @@ def apply(made: Made, succeeded: bool, process: Process, target: Target, strings
     elif not succeeded or result is None:
         return
     elif effect in (Effect.OPEN, Effect.ACCEPT):
-        table.open(result, Change(at, _through(made, target), made.closes_on_exec()))
+        held = effect == Effect.OPEN and bool(made.file)
+        table.open(result, Change(at, _through(made, target), made.closes_on_exec(), held))
     elif effect in (Effect.DUP, Effect.FCNTL):
         _duplicate(made, process, target, result)
     elif effect == Effect.MAKE:

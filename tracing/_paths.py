@@ -33,11 +33,12 @@ class Paths:
         add, name = self._strings.add, decode(item.name)
         inode = add(b"%s/%s" % (item.device, item.inode)) if item.device and item.inode else 0
         if name.startswith(b"/"):
-            return Target(add(_tidy(name)), Kind.FILE, Mark.OBSERVED, inode)
+            path = add(_tidy(name))
+            return Target(path, Kind.FILE, Mark.OBSERVED, inode, name=path)
         directory = decode(base) if isinstance(base, bytes) else self._strings[base.path]
         if not directory.startswith(b"/") or len(directory) > MAX_LENGTH:
             return Target(add(name), Kind.FILE, Mark.PARTIAL, inode)
         path = add(_tidy(directory + b"/" + name))
         if isinstance(base, bytes):
-            return Target(path, Kind.FILE, Mark.OBSERVED, inode)
-        return Target(path, Kind.FILE, base.mark, inode, base.opened)
+            return Target(path, Kind.FILE, Mark.OBSERVED, inode, name=path)
+        return Target(path, Kind.FILE, base.mark, inode, base.opened, name=path)

@@ -1,7 +1,8 @@
 """Tells each event's process, and the file or peer that it acted on.
 
-Events that are logged in full are followed one by one. Those from runs and packs change nothing, so
-each thread's are looked up afterwards, a descriptor at a time.
+Events that are logged in full are followed one by one. So are the opens and closes in runs and
+packs. Their other events change nothing, so each thread's are looked up afterwards, a descriptor at
+a time.
 """
 
 import json
@@ -17,7 +18,7 @@ from ..auditlog.events import ALL_KNOWN, EVENT, Events, Flag, Indices, codes, fi
 from ..auditlog.input import _scanner
 from ..auditlog.log import Log
 from ..auditlog.strings import decode, readable
-from . import _addresses, _auxiliary, _calls, _effects, _paths
+from . import _addresses, _auxiliary, _calls, _effects, _names, _paths
 from ._calls import Action, Effect
 from ._descriptors import NOTHING, UNKNOWN, Change, Descriptors, Kind, Mark, Moment, Target
 from ._effects import Made
@@ -27,8 +28,9 @@ _REMEMBERED = 500_000
 """For so many events, a descriptor's past is kept for held events that may still come."""
 _AT_FDCWD = -100
 _FAILED, _FINISHED, _SYSCALL = int(Flag.FAILED), int(Flag.FINISHED), int(Flag.SYSCALL)
+_MARK = Target._fields.index("mark")
 _MOMENT = Moment._fields[:-1]
-_COLUMNS = ("flags", "boot", "task", "arch", "nr", "value", "known", "address")
+_COLUMNS = ("flags", "boot", "task", "arch", "nr", "value", "known", "address", "file")
 _RESULT = np.dtype([(n, EVENT[n]) for n in ("process", "action", "other", *Target._fields)])
 
 Found = tuple[Target, int]
@@ -41,6 +43,7 @@ class Tracer:
         self._log, self._strings = log, log.strings
         self._address = cache(self._describe_address)
         self._resolve = _paths.Paths(log.strings).resolve
+        self._told = _names.Names(log.strings).told
         self._bound: dict[int, Descriptors] = {}
         self._bound_pids: set[tuple[int, int | None]] = set()
         self._closes_audited: set[int] = set()
@@ -56,9 +59,13 @@ class Tracer:
                 yield events
 
     def _trace(self, events: Events) -> None:
-        from_runs = np.flatnonzero(events["step"])
-        alike = self._alike(events, from_runs)
         chosen = (events["step"] == 0) & ~events.has(Flag.ELLIPSIS)
+        alike = []
+        for which in self._alike(events, np.flatnonzero(events["step"])):
+            if _calls.by_number(*events.rows[which[0]][["arch", "nr"]].tolist()).effect:
+                chosen[which] = True
+            else:
+                alike.append(which)
         chosen[[which[0] for which in alike]] = True
         which = np.flatnonzero(chosen)
         followed = events.take(which)
@@ -70,6 +77,20 @@ class Tracer:
         for which in alike:
             self._spread(events, which)
         self._doubt(events)
+        self._heed_kernel(events)
+
+    def _heed_kernel(self, events: Events) -> None:
+        which = np.flatnonzero(events["file"])
+        if not len(which):
+            return
+        columns = [events[name][which] for name in (*Target._fields, "file")]
+        numbers = codes(*columns)
+        samples = zip(*(column[firsts(numbers)].tolist() for column in columns), strict=True)
+        told = np.array([self._told(Target(*sample[:-1]), sample[-1]) for sample in samples])
+        for name, column in zip(Target._fields, told.T, strict=True):
+            events[name][which] = column[numbers]
+        settled = (columns[_MARK] == Mark.AMBIGUOUS) & (events["mark"][which] != Mark.AMBIGUOUS)
+        events["other"][which[settled]] = 0
 
     def _alike(self, events: Events, which: Indices) -> list[Indices]:
         """Groups of one thread's calls at one step, on one descriptor or address."""
@@ -107,7 +128,7 @@ class Tracer:
         """Each call, with its flags, boot, task and address."""
         moments = self._moments(events)
         rows = zip(events.texts, moments, *(events[n].tolist() for n in _COLUMNS), strict=True)
-        for text, at, flags, boot, task, arch, nr, values, known, address in rows:
+        for text, at, flags, boot, task, arch, nr, values, known, address, file in rows:
             call = _calls.by_number(arch, nr)
             if known != ALL_KNOWN:
                 values = [value if known >> bit & 1 else None for bit, value in enumerate(values)]
@@ -115,7 +136,7 @@ class Tracer:
                 call = _calls.by_name(_calls.SOCKET_CALLS[values[0]], arch)
                 inner = (_auxiliary.number(text, b"SOCKETCALL", b"a%d" % i, 16) for i in range(4))
                 values = [*inner, values[4]]
-            yield Made(call, values, text, at), flags, boot, task, address
+            yield Made(call, values, text, at, file), flags, boot, task, address
 
     def _follow(self, events: Events) -> Iterator[tuple[int, ...]]:
         processes, strings = self.processes, self._strings
@@ -136,6 +157,8 @@ class Tracer:
             caller = process.previous if execs and process.previous else process
             target, other = self._acted_on(made, caller, address)
             action = call.action
+            if made.file and call.effect:
+                target = self._told(target, made.file)
             if call.effect:
                 self._affect(made, succeeded, process, target)
                 if action == Action.OPEN and made.may_write():
@@ -157,6 +180,10 @@ class Tracer:
         name = _addresses.describe(self._strings[address]).encode()
         return Target(self._strings.add(name), Kind.SOCKET if own else Kind.PEER, Mark.OBSERVED)
 
+    def _socket_name(self, target: Target) -> int:
+        vague = target.kind == Kind.FILE or self._strings[target.name] in (b"", _names.ANONYMOUS)
+        return self._strings.add(_names.SOCKET) if vague else target.name
+
     def _judged(self, text: bytes) -> Target:
         if not (path := _auxiliary.judged_path(text)):
             return NOTHING
@@ -167,12 +194,13 @@ class Tracer:
         call, text = made.call, made.text
         if address:
             peer = self._address(address, call.name in ("bind", "getsockname"))
+            socket = self._lookup(process, made.descriptor(0), made.at)[0]
+            peer = peer._replace(name=self._socket_name(socket))
             if call.action == Action.ACCEPT and self._strings[peer.path] == b"unix:unnamed":
                 # Its client knows the connection by the listener's name.
-                listener = self._lookup(process, made.descriptor(0), made.at)[0]
-                return listener if listener.path else peer, 0
+                return socket if socket.path else peer, 0
             return peer, 0
-        if text and call.descriptor is None:
+        if text and (call.descriptor is None or call.directories[0] is not None):
             if found := self._named(made, text, process):
                 return found
             if (mapped := _auxiliary.number(text, b"MMAP", b"fd")) is not None:
@@ -219,17 +247,30 @@ class Tracer:
         if number is None:
             return UNKNOWN, 0
         if not at.bind:
-            return process.descriptors.target(process.descriptors.current(number)), 0
-        return self._choose(process, self._candidates(process, number, at))
+            change = process.descriptors.current(number)
+            return self._or_anonymous(process, number, process.descriptors.target(change)), 0
+        return self._choose(process, number, self._candidates(process, number, at))
 
-    def _choose(self, process: Process, changes: list[Change]) -> Found:
+    def _or_anonymous(self, process: Process, number: int, target: Target) -> Target:
+        """One past those that a program has opened is not inherited, and no open gave it."""
+        lowest = process.descriptors.lowest_opened
+        if (
+            target == UNKNOWN
+            and process.origin == "exec"
+            and lowest is not None
+            and number >= lowest
+        ):
+            return target._replace(name=self._strings.add(_names.ANONYMOUS))
+        return target
+
+    def _choose(self, process: Process, number: int, changes: list[Change]) -> Found:
         """A closed descriptor is no candidate, since the call would have failed."""
         if len(changes) > 1 and process.boot in self._closes_audited:
             changes = [c for c in changes if c.target and (c.at.line or c.target != UNKNOWN)]
         targets = [process.descriptors.target(change) for change in changes]
         names = sorted({target.path for target in targets})
         if len(names) < 2:
-            return targets[-1] if targets else UNKNOWN, 0
+            return self._or_anonymous(process, number, targets[-1] if targets else UNKNOWN), 0
         texts = [readable(self._strings[name]) or None for name in names]
         return Target(mark=Mark.AMBIGUOUS), self._strings.add(json.dumps(texts).encode())
 
@@ -240,7 +281,8 @@ class Tracer:
             events[name][which] = first[name]
         call = _calls.by_number(int(first["arch"]), int(first["nr"]))
         if first["address"]:
-            carried = self._log.catalogue.steps[first["step"]].address is None
+            step = self._log.catalogue.steps[first["step"]]
+            carried = step.address is None or step.host
             events["mark"][which] = Mark.CARRIED if carried else Mark.PINNED
         elif call.descriptor is not None and first["known"] & 1:
             self._divide(events, which)
@@ -262,7 +304,7 @@ class Tracer:
             if candidates(start) != candidates(end):
                 stretches += [(start, (start + end) // 2), ((start + end) // 2 + 1, end)]
             else:
-                target, other = self._choose(process, candidates(start))
+                target, other = self._choose(process, number, candidates(start))
                 for name, value in zip(("other", *Target._fields), (other, *target), strict=True):
                     events[name][which[start : end + 1]] = value
 

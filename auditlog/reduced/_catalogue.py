@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ...core import native
 from ...core.template import Compiled, Step, is_pinned
-from ..strings import Strings
+from ..strings import Strings, decode
 from ._records import DamagedError, EllipsisRecord, unpack
 
 
@@ -30,6 +30,8 @@ class Catalogue:
         self.templates: dict[str, Compiled] = {}
         self.identities: dict[tuple[int, int, int], Identity] = {}
         """By boot, binding and number."""
+        self.containers: dict[tuple[int, int], bytes] = {}
+        """By boot and binding, where the log tells. The host's name is empty."""
         self.steps: list[Step] = [Step(0), Step(0, address=None)]
         """Of all the templates together. An event's "step" of 0 is none, and 1 is a pack's."""
         self.step_base: dict[str, int] = {}
@@ -48,6 +50,8 @@ class Catalogue:
         self.pinned = np.r_[self.pinned, np.array(masks, np.uint8)]
 
     def add_record(self, record: EllipsisRecord, boot: int) -> None:
+        if record.kind in ("thread", "pack") and b"container" in record.fields:
+            self.containers[boot, record.number("bind")] = decode(record.raw("container"))
         if record.kind == "template":
             self._learn_template(record)
         elif record.kind == "thread":

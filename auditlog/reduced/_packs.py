@@ -9,7 +9,7 @@ from ..strings import Strings
 from ..writer import record
 from ._catalogue import Identity
 from ._records import DamagedError, EllipsisRecord, Pack
-from ._runs import events_of
+from ._runs import Shared, events_of
 
 
 class Unpacker:
@@ -22,7 +22,7 @@ class Unpacker:
     def _reset(self) -> None:
         self.count = 0
         self._calls: list[bytes] = []
-        self._addresses = [b""]
+        self._shared = Shared()
         self._packs: list[tuple[int, ...]] = []
         self._deviations: list[tuple[int, int, bytes]] = []
         """Each one's first event among all these, its time, and its record's fields."""
@@ -30,7 +30,15 @@ class Unpacker:
     def add(self, index: int, pack: Pack, identity: Identity) -> list[EllipsisRecord]:
         """Return its deviations."""
         try:
-            found = native.unpack(pack.bind, pack.first, pack.events, pack.packed, self._addresses)
+            found = native.unpack(
+                pack.bind,
+                pack.first,
+                pack.events,
+                pack.packed,
+                self._shared.addresses,
+                pack.version,
+                self._shared.files,
+            )
         except ValueError as error:
             raise DamagedError(str(error)) from None
         calls = np.frombuffer(found.calls, CALL)
@@ -75,10 +83,10 @@ class Unpacker:
         calls, packs = np.frombuffer(b"".join(self._calls), CALL), np.array(self._packs, np.int64)
         pack = np.repeat(np.arange(len(packs)), packs[:, 1])
         origins = packs[:, 0][pack]
-        addresses = [self._strings.add(a.hex().upper().encode()) for a in self._addresses]
 
-        events = events_of(calls, addresses, records, origins, packs[:, 2:], pack)
+        events = events_of(calls, records, origins, packs[:, 2:], pack)
         rows = events.rows
+        self._shared.fill(rows, calls, self._strings)
         rows["step"], rows["known"], rows["latest"] = PACKED_STEP, ALL_KNOWN, calls["time"]
         rows["flags"] |= events.has(Flag.FIRST) * np.uint16(Flag.IDLE)
         rows["flags"] |= (rows["tid"] != 0) * np.uint16(Flag.PRECISE)

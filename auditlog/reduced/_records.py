@@ -13,7 +13,7 @@ _RUN = re.compile(
     rb' events="(\d{1,9})" packed=("[^"]*")'
 )
 _RUN_VERSIONS = {b'"v%d.' % version: version for version in range(1, native.RUN_VERSION + 1)}
-_PACK_VERSIONS = {b'"v%d.' % native.PACK_VERSION: native.PACK_VERSION}
+_PACK_VERSIONS = {b'"v%d.' % version: version for version in range(1, native.PACK_VERSION + 1)}
 _PART_VERSIONS = {b'"v1.': 1}
 
 
@@ -83,11 +83,12 @@ class Pack:
     first: int
     events: int
     packed: bytes
+    version: int = 1
 
     @classmethod
     def of(cls, record: EllipsisRecord) -> "Pack":
-        packed = _unpack(record.raw("packed"), _PACK_VERSIONS)[0]
-        return cls(record.number("bind"), record.count("first"), record.number("events"), packed)
+        packed = _unpack(record.raw("packed"), _PACK_VERSIONS)
+        return cls(record.number("bind"), record.count("first"), record.number("events"), *packed)
 
 
 def parse(line: bytes) -> Run | EllipsisRecord:

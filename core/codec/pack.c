@@ -13,8 +13,10 @@ size_t ell_pack_model_bytes(void)
 	return ell_pack_v1_bytes();
 }
 
-int ell_pack_init(struct ell_pack *pack)
+int ell_pack_init(struct ell_pack *pack, const struct ell_files *files)
 {
+	pack->version = files ? 2 : 1;
+	pack->naming.files = files;
 	pack->learned = ell_alloc(ell_pack_model_bytes());
 	return pack->learned ? 0 : -ENOMEM;
 }
@@ -38,6 +40,27 @@ static void sum_pack(const struct ell_pack *pack, const u8 *packed, size_t size,
 	ell_checksum(ELL_CHECKSUM_SEED, label, ARRAY_SIZE(label), packed, size, out);
 }
 
+static void reset_models(struct ell_pack *pack)
+{
+	ell_pack_v1_reset(pack);
+	ell_naming_reset(&pack->naming);
+	memset(&pack->guess, 0, sizeof(pack->guess));
+}
+
+/* @event has all but its file. Return this pack's number for that. */
+static u8 pass_file(struct ell_pack *pack, const struct ell_event *event)
+{
+	u8 *guess = &pack->guess.file[(event->nr * 37 + (u32)event->value[ELL_A0]) % ELL_PACK_GUESSES];
+	struct ell_naming *naming = &pack->naming;
+
+	if (!ell_pass_bit(&pack->coder, &pack->guess.right[!!*guess],
+			  ell_naming_number(naming, event->file) == *guess))
+		*guess = ell_pass_file(&pack->coder, naming, event->file, NULL, false);
+	if (*guess)
+		naming->latest = *guess;
+	return *guess;
+}
+
 void ell_pack_begin(struct ell_pack *pack, enum ell_abi abi, size_t room,
 		    const struct ell_event *first)
 {
@@ -48,19 +71,24 @@ void ell_pack_begin(struct ell_pack *pack, enum ell_abi abi, size_t room,
 	pack->start = first->wall;
 	pack->room = room < ELL_MAX_PACKED ? room : ELL_MAX_PACKED;
 	ell_coder_begin(&pack->coder, ell_bytes_writer(pack->body, sizeof(pack->body)));
-	ell_pack_v1_reset(pack);
+	reset_models(pack);
 }
 
-bool ell_pack_is_full(const struct ell_pack *pack)
+bool ell_pack_is_full(const struct ell_pack *pack, const struct ell_event *next)
 {
+	size_t slack = ELL_PACK_V1_SLACK +
+		       (pack->version > 1 && next->file ? ELL_NAMING_SLACK : 0);
+
 	return pack->label.events == ELL_MAX_PACK || pack->deviations == ELL_MAX_PACK_DEVIATIONS ||
-	       pack->coder.bytes.at + ELL_PACK_V1_SLACK > pack->room;
+	       pack->naming.count == ELL_NAMING_FILES || pack->coder.bytes.at + slack > pack->room;
 }
 
 void ell_pack_add(struct ell_pack *pack, const struct ell_event *event,
 		  const struct ell_pack_deviation *deviation)
 {
 	ell_pack_v1_encode(pack, event, deviation);
+	if (pack->version > 1)
+		pass_file(pack, event);
 	pack->label.events++;
 	pack->deviations += !!deviation->reason[0];
 }
@@ -78,7 +106,7 @@ int ell_pack_finish(struct ell_pack *pack, u8 *packed)
 	return b.failed || pack->coder.bytes.failed ? -E2BIG : (int)b.at;
 }
 
-int ell_pack_open(struct ell_pack *pack, const struct ell_pack_label *label,
+int ell_pack_open(struct ell_pack *pack, u32 version, const struct ell_pack_label *label,
 		  const u8 *packed, size_t size)
 {
 	struct ell_bytes b = ell_bytes_reader(packed, size - ELL_CHECKSUM_SIZE);
@@ -87,6 +115,7 @@ int ell_pack_open(struct ell_pack *pack, const struct ell_pack_label *label,
 	if (size < sizeof(sum) || size > ELL_MAX_PACKED || !label->bind || !label->first ||
 	    !label->events || label->events > ELL_MAX_PACK)
 		return -EBADMSG;
+	pack->version = version;
 	pack->label = *label;
 	pack->deviations = 0;
 	sum_pack(pack, packed, b.size, sum);
@@ -94,7 +123,7 @@ int ell_pack_open(struct ell_pack *pack, const struct ell_pack_label *label,
 	if (b.failed || memcmp(sum, packed + b.size, sizeof(sum)) != 0)
 		return -EBADMSG;
 	ell_coder_begin(&pack->coder, b);
-	ell_pack_v1_reset(pack);
+	reset_models(pack);
 	return 0;
 }
 
@@ -102,6 +131,8 @@ int ell_pack_next(struct ell_pack *pack, struct ell_event *event,
 		  struct ell_pack_deviation *deviation)
 {
 	ell_pack_v1_decode(pack, event, deviation);
+	if (pack->version > 1)
+		event->file = pass_file(pack, event);
 	pack->deviations += !!deviation->reason[0];
 	if (pack->coder.bytes.failed || pack->deviations > ELL_MAX_PACK_DEVIATIONS ||
 	    event->seq > LAST_NUMBER || event->wall > END_OF_TIME ||

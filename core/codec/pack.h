@@ -12,11 +12,11 @@
 #ifndef ELLIPSIS_PACK_H
 #define ELLIPSIS_PACK_H
 
-#include "coder.h"
-#include "../event.h"
-#include "../syscalls.h"
+#include "naming.h"
 
-#define ELL_PACK_VERSION	1
+/* Version 2 is version 1 with each event followed by its file. */
+#define ELL_PACK_VERSION	2
+#define ELL_PACK_GUESSES	128
 
 /* What a record says in plain text. Its checksum covers these too. */
 struct ell_pack_label {
@@ -34,6 +34,7 @@ struct ell_pack_deviation {
 
 struct ell_pack {
 	struct ell_pack_label label;
+	u32 version;
 	enum ell_abi abi;
 	u64 start;		/* wall clock of the first event */
 	u32 deviations;		/* so far */
@@ -41,23 +42,29 @@ struct ell_pack {
 
 	struct ell_coder coder;
 	void *learned;		/* the model's own */
+	struct ell_naming naming;
+	struct {
+		u8 file[ELL_PACK_GUESSES];	/* the latest, by call and first argument */
+		struct ell_odds right[2];
+	} guess;
 	u8 body[ELL_MAX_PACKED];
 };
 
 size_t ell_pack_model_bytes(void);
-int ell_pack_init(struct ell_pack *pack);
+/* Only an encoder has @files, and only then is it of version 2. */
+int ell_pack_init(struct ell_pack *pack, const struct ell_files *files);
 void ell_pack_destroy(struct ell_pack *pack);
 
 /* Encoding. @packed has ELL_MAX_PACKED bytes. */
 void ell_pack_begin(struct ell_pack *pack, enum ell_abi abi, size_t room,
 		    const struct ell_event *first);
-bool ell_pack_is_full(const struct ell_pack *pack);
+bool ell_pack_is_full(const struct ell_pack *pack, const struct ell_event *next);
 void ell_pack_add(struct ell_pack *pack, const struct ell_event *event,
 		  const struct ell_pack_deviation *deviation);
 int ell_pack_finish(struct ell_pack *pack, u8 *packed);
 
 /* Decoding. Both return 0 or -EBADMSG. Read label->events events. */
-int ell_pack_open(struct ell_pack *pack, const struct ell_pack_label *label,
+int ell_pack_open(struct ell_pack *pack, u32 version, const struct ell_pack_label *label,
 		  const u8 *packed, size_t size);
 int ell_pack_next(struct ell_pack *pack, struct ell_event *event,
 		  struct ell_pack_deviation *deviation);

@@ -3,24 +3,33 @@
 #include "checksum.h"
 #include "run.h"
 #include "v1.h"
+#include "v2.h"
 
-static const struct ell_model *const models[ELL_RUN_VERSION] = { &ell_v1 };
+static const struct ell_model *const models[ELL_RUN_VERSION] = { &ell_v1, &ell_v2 };
 
 size_t ell_run_bytes(const struct ell_template *tpl, u32 version)
 {
-	return models[version - 1]->bytes(tpl);
+	return models[version - 1]->bytes(tpl) + (version > 1 ? sizeof(struct ell_naming) : 0);
 }
 
-int ell_run_init(struct ell_run *run, const struct ell_template *tpl, u32 version)
+int ell_run_init(struct ell_run *run, const struct ell_template *tpl, u32 version,
+		 const struct ell_files *files)
 {
 	run->tpl = tpl;
 	run->model = models[version - 1];
 	run->learned = ell_alloc(run->model->bytes(tpl));
-	return run->learned ? 0 : -ENOMEM;
+	if (!run->learned || version == 1)
+		return run->learned ? 0 : -ENOMEM;
+	run->naming = ell_alloc(sizeof(*run->naming));
+	if (!run->naming)
+		return -ENOMEM;
+	run->naming->files = files;
+	return 0;
 }
 
 void ell_run_destroy(struct ell_run *run)
 {
+	ell_free(run->naming);
 	ell_free(run->learned);
 }
 
@@ -31,6 +40,8 @@ static void pass_header(struct ell_run *run, struct ell_bytes *b)
 
 	h->mode = ell_bytes_number(b, h->mode, ELL_EXACT);
 	h->state = ell_bytes_number(b, h->state, run->tpl->step_count - 1);
+	if (run->model->version > 1)
+		h->anchored = ell_bytes_number(b, h->anchored, 1);
 	h->start = ell_bytes_number(b, h->start, end_of_time);
 	h->span = ell_bytes_number(b, h->span, end_of_time - h->start);
 	if (h->mode == ELL_EXACT)
@@ -51,7 +62,7 @@ static void checksum(const struct ell_run *run, const u8 *packed, size_t size,
 		     ARRAY_SIZE(label), packed, size, out);
 }
 
-void ell_run_begin(struct ell_run *run, enum ell_mode mode, u16 state,
+void ell_run_begin(struct ell_run *run, enum ell_mode mode, u16 state, bool anchored,
 		   const struct ell_event *first)
 {
 	run->label.first = first->seq;
@@ -59,6 +70,7 @@ void ell_run_begin(struct ell_run *run, enum ell_mode mode, u16 state,
 	run->header = (struct ell_run_header){
 		.mode = mode,
 		.state = state,
+		.anchored = anchored,
 		.start = div_u64(first->wall, ELL_NS_PER_US),
 	};
 	ell_coder_begin(&run->coder, ell_bytes_writer(run->body, sizeof(run->body)));

@@ -13,11 +13,10 @@
 #ifndef ELLIPSIS_RUN_H
 #define ELLIPSIS_RUN_H
 
-#include "coder.h"
-#include "../template.h"
+#include "naming.h"
 
-/* The version that is written. Each one from 1 up to it has a model. */
-#define ELL_RUN_VERSION	1
+/* Each version from 1 up to this has a model. A template is written with that of its own. */
+#define ELL_RUN_VERSION	2
 
 /* What a record says in plain text. Its checksum covers these too. */
 struct ell_run_label {
@@ -31,6 +30,7 @@ struct ell_run_label {
 struct ell_run_header {
 	enum ell_mode mode;
 	u16 state;		/* before the first event */
+	bool anchored;		/* from version 2 on: that event is logged in full */
 	u64 start;		/* wall clock of the first event */
 	u64 span;		/* from there to the last */
 	/* Where events carry no time, what the profiler needs of it; 0 if none. */
@@ -61,22 +61,25 @@ struct ell_run {
 	struct ell_coder coder;
 	const struct ell_model *model;
 	void *learned;		/* the model's own */
+	struct ell_naming *naming;	/* from version 2 on */
 	u8 body[ELL_MAX_PACKED];
 };
 
-/* @version is from 1 to ELL_RUN_VERSION. */
-int ell_run_init(struct ell_run *run, const struct ell_template *tpl, u32 version);
+/* @version is from 1 to ELL_RUN_VERSION. Only an encoder has @files. */
+int ell_run_init(struct ell_run *run, const struct ell_template *tpl, u32 version,
+		 const struct ell_files *files);
 void ell_run_destroy(struct ell_run *run);
 size_t ell_run_bytes(const struct ell_template *tpl, u32 version);
 
 /* Encoding. Each event has its step set; @packed has ELL_MAX_PACKED bytes. */
-void ell_run_begin(struct ell_run *run, enum ell_mode mode, u16 state,
+void ell_run_begin(struct ell_run *run, enum ell_mode mode, u16 state, bool anchored,
 		   const struct ell_event *first);
 
 static inline bool ell_run_is_full(const struct ell_run *run)
 {
 	return run->label.events == ELL_MAX_RUN ||
-	       run->coder.bytes.at > ELL_MAX_PACKED - run->model->slack;
+	       run->coder.bytes.at > ELL_MAX_PACKED - run->model->slack ||
+	       (run->naming && run->naming->count == ELL_NAMING_FILES);
 }
 
 static inline void ell_run_add(struct ell_run *run, struct ell_event *event)

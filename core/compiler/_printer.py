@@ -1,12 +1,14 @@
 """Writes a template as the text that the parser reads."""
 
+import ipaddress
 import textwrap
 from collections.abc import Mapping
 
 from .. import native
-from ..template import END, FIELDS, Choices, Template, Window
+from ..template import END, FIELDS, Choices, Step, Template, Window
 
 WIDTH = 100
+_INET6 = 10
 
 
 def quoted(data: bytes) -> str:
@@ -49,15 +51,35 @@ def label(template: Template, index: int) -> str:
     return name
 
 
+def address(step: Step) -> str:
+    if step.address is None:
+        return "*"
+    if not step.host:
+        return step.address.hex().upper()
+    data, port = step.address, int.from_bytes(step.address[2:4], "big") or "*"
+    if data[0] == _INET6:
+        return f"[{ipaddress.IPv6Address(data[8:24])}]:{port}"
+    return f"{ipaddress.IPv4Address(data[4:8])}:{port}"
+
+
 def call(template: Template, index: int) -> str:
     """What a step accepts, without its label and its successors."""
-    step = template.steps[index]
+    return _call(template, template.steps[index])
+
+
+def _call(template: Template, step: Step) -> str:
     words = [template.abi.syscall_name(step.nr)]
+    if step.file:
+        words.append(f"file={quoted(step.file)}")
+    if step.descriptors:
+        words.append(f"descriptors={step.descriptors}")
     words += [f"{name}={choices(v)}" for name, v in zip(FIELDS, step.values, strict=True) if v]
     if step.address != b"":
-        words.append(f"addr={'*' if step.address is None else step.address.hex().upper()}")
+        words.append(f"addr={address(step)}")
     if (step.least, step.most) != (0, 1):
         words.append(f"times={choices(((step.least, step.most),))}")
+    if step.replaceable:
+        words.append("replaceable")
     if step.full:
         words.append("full")
     return " ".join(words)
@@ -89,13 +111,16 @@ def with_arrow(template: Template, index: int, head: str) -> list[str]:
 
 def header(template: Template) -> dict[str, str]:
     """The value of each keyword that the template needs."""
+    boundaries = [*map(template.abi.syscall_name, template.boundaries)]
+    boundaries += [_call(template, condition) for condition in template.conditions]
     values = {
-        "ellipsis-template": str(native.TEXT_VERSION),
+        "ellipsis-template": str(template.version),
         "name": template.name,
         "exe": quoted(template.exe),
         "thread": quoted(template.thread),
         "arch": template.abi.name,
-        "boundary": " ".join(map(template.abi.syscall_name, template.boundaries)),
+        "container": quoted(template.container) if template.container else "",
+        "boundary": " ".join(boundaries),
         "duration": window(template.duration),
         "period": window(template.period),
     }

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <stdint.h>
+#include <strings.h>
 
 #include "lex.h"
 
@@ -127,6 +128,14 @@ bool ell_lex_word(struct ell_lexer *lex)
 	for (size_t i = 0; i < len; i++)
 		lex->word[i] = (char)tolower((u8)*lex->at++);
 	lex->word[len] = '\0';
+	return true;
+}
+
+bool ell_lex_eat(struct ell_lexer *lex, const char *start)
+{
+	if (!more(lex) || strncasecmp(lex->at, start, strlen(start)) != 0)
+		return false;
+	lex->at += strlen(start);
 	return true;
 }
 

@@ -39,6 +39,17 @@ bool ell_lex_word(struct ell_lexer *lex);
 /* The same, but as it is written, or from between quotes. */
 bool ell_lex_string(struct ell_lexer *lex, const char *what, char *out, size_t size);
 
+/* If the line's next word begins with @start, in any case, move past that much. */
+bool ell_lex_eat(struct ell_lexer *lex, const char *start);
+
+/* Return the index of @name among @count names, or -1. */
+static inline int ell_lex_find(const char *const *names, int count, const char *name)
+{
+	while (count-- && strcmp(names[count], name) != 0)
+		;
+	return count;
+}
+
 enum ell_unit { ELL_UNSIGNED, ELL_SIGNED, ELL_COUNT, ELL_TIME };
 
 /* Parse N, N..M, ..M or N.. */

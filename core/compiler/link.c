@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include "../fit.h"
+#include "../names.h"
 #include "link.h"
 
 u16 ell_draft_find(const struct ell_draft *draft, const char *label)
@@ -25,6 +27,14 @@ static bool values_overlap(const struct ell_template *tpl, struct ell_slice a,
 	return !a.count || !b.count;
 }
 
+static bool is_at_host(const struct ell_template *tpl, const struct ell_step *host,
+		       const struct ell_step *other)
+{
+	return host->flags & ELL_STEP_HOST &&
+	       ell_same_host(tpl->pool + host->address.first, tpl->pool + other->address.first,
+			     other->address.count);
+}
+
 static bool steps_overlap(const struct ell_template *tpl,
 			  const struct ell_step *a, const struct ell_step *b)
 {
@@ -33,7 +43,11 @@ static bool steps_overlap(const struct ell_template *tpl,
 	for (int field = 0; field < ELL_FIELDS; field++)
 		if (!values_overlap(tpl, a->value[field], b->value[field]))
 			return false;
-	return (a->flags | b->flags) & ELL_STEP_ANY_ADDRESS ||
+	if (a->file.count && b->file.count &&
+	    !ell_patterns_overlap(ell_step_file(tpl, a), ell_step_file(tpl, b)))
+		return false;
+	return (a->flags | b->flags) & ELL_STEP_ANY_ADDRESS || is_at_host(tpl, a, b) ||
+	       is_at_host(tpl, b, a) ||
 	       (a->address.count == b->address.count &&
 		!memcmp(tpl->pool + a->address.first, tpl->pool + b->address.first,
 			a->address.count));

@@ -23,6 +23,7 @@ struct ell_draft {
 	struct ell_draft_step steps[ELL_MAX_STEPS + 1];
 	struct ell_arrow arrows[ELL_MAX_EDGES];
 	u32 arrow_count;
+	u32 opens;			/* steps at which one is held */
 };
 
 /* Return the step with this label, or 0. */

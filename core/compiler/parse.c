@@ -1,45 +1,38 @@
 // SPDX-License-Identifier: GPL-2.0
 
-#include "link.h"
+#include "../names.h"
+#include "options.h"
 #include "parse.h"
 
-enum keyword { NAME, EXE, THREAD, ARCH, BOUNDARY, DURATION, PERIOD, LENGTH, START, KEYWORDS };
-enum option { ADDR = ELL_FIELDS, TIMES, OPTIONS };
+enum keyword {
+	NAME, EXE, THREAD, ARCH, BOUNDARY, DURATION, PERIOD, LENGTH, START, CONTAINER, KEYWORDS
+};
 
 static const char *const keywords[KEYWORDS] = {
 	"name", "exe", "thread", "arch", "boundary", "duration", "period", "length", "start",
+	"container",
 };
-
-static const char *const options[OPTIONS] = {
-	"a0", "a1", "a2", "a3", "exit", "addr", "times",
-};
-
-static int find(const char *const *names, int count, const char *name)
-{
-	while (count-- && strcmp(names[count], name) != 0)
-		;
-	return count;
-}
 
 static bool need_word(struct ell_lexer *lex, const char *what)
 {
 	return ell_lex_word(lex) || ell_lex_fail(lex, "%s is missing", what);
 }
 
-static bool parse_version(struct ell_lexer *lex)
+static bool parse_version(struct ell_lexer *lex, struct ell_template *tpl)
 {
 	u64 low, high;
 
 	if (!ell_lex_line(lex) || !ell_lex_word(lex) ||
 	    strcmp(lex->word, "ellipsis-template") != 0)
-		return ell_lex_fail(lex, "a template begins with 'ellipsis-template %d'",
+		return ell_lex_fail(lex, "a template begins with its version, 'ellipsis-template 1' to %d",
 				    ELL_TEXT_VERSION);
 	if (!need_word(lex, "the version") ||
 	    !ell_lex_range(lex, lex->word, ELL_UNSIGNED, &low, &high))
 		return false;
 	if (!low || low != high || low > ELL_TEXT_VERSION)
-		return ell_lex_fail(lex, "this Ellipsis reads templates of version %d, not %llu",
+		return ell_lex_fail(lex, "this Ellipsis reads templates of version 1 to %d, not %llu",
 				    ELL_TEXT_VERSION, high);
+	tpl->version = low;
 	return true;
 }
 
@@ -100,24 +93,69 @@ static bool parse_arch(struct ell_lexer *lex, struct ell_template *tpl)
 	return ell_lex_fail(lex, "'arch' is aarch64, arm or x86_64, not '%.40s'", lex->word);
 }
 
-static bool parse_boundaries(struct ell_draft *draft)
+/* Read a syscall's conditions, up to the next syscall. Return false at the end of the line. */
+static bool parse_conditions(struct ell_draft *draft, struct ell_step *step, unsigned int *seen)
 {
+	struct ell_lexer *lex = &draft->lex;
+
+	for (;;) {
+		if (ell_parse_file(draft, step, seen))
+			continue;
+		if (!ell_lex_word(lex))
+			return false;
+		if (!strchr(lex->word, '='))
+			return true;
+		if (!ell_need_version_2(draft, "a boundary with conditions") ||
+		    !ell_parse_option(draft, step, seen))
+			return false;
+	}
+}
+
+static bool add_boundary(struct ell_draft *draft, const struct ell_step *step, unsigned int seen)
+{
+	const unsigned int known = (BIT(ELL_EXIT) - 1) | BIT(ELL_OPTION_FILE);
 	struct ell_template *tpl = draft->tpl;
 	struct ell_lexer *lex = &draft->lex;
-	u32 nr;
 
-	if (!need_word(lex, "a syscall"))
-		return false;
-	do {
-		if (!parse_syscall(draft, &nr))
-			return false;
-		if (nr >= ELL_SYSCALLS)
-			return ell_lex_fail(lex, "syscall %u cannot be a boundary", nr);
-		if (tpl->boundary_count == ELL_MAX_BOUNDARIES)
-			return ell_lex_fail(lex, "at most %d boundaries can be added", ELL_MAX_BOUNDARIES);
-		tpl->boundaries[tpl->boundary_count++] = nr;
-	} while (ell_lex_word(lex));
+	if (step->nr >= ELL_SYSCALLS)
+		return ell_lex_fail(lex, "syscall %u cannot be a boundary", step->nr);
+	if (seen & ~known || (step->file.count && ELL_IS_OPEN(ell_class(&tpl->classes, step->nr))))
+		return ell_lex_fail(lex, "a boundary is judged as it begins, by a0= to a3= and its descriptor's file=");
+	if ((seen ? tpl->condition_count : tpl->boundary_count) == ELL_MAX_BOUNDARIES)
+		return ell_lex_fail(lex, "at most %d boundaries can be added", ELL_MAX_BOUNDARIES);
+	if (seen)
+		tpl->conditions[tpl->condition_count++] = *step;
+	else
+		tpl->boundaries[tpl->boundary_count++] = step->nr;
 	return true;
+}
+
+static bool parse_boundaries(struct ell_draft *draft)
+{
+	bool more = need_word(&draft->lex, "a syscall");
+
+	while (more) {
+		struct ell_step step = { 0 };
+		unsigned int seen = 0;
+
+		if (!parse_syscall(draft, &step.nr))
+			return false;
+		more = parse_conditions(draft, &step, &seen);
+		if (!add_boundary(draft, &step, seen))
+			return false;
+	}
+	return !ell_lex_failed(&draft->lex);
+}
+
+static bool parse_container(struct ell_draft *draft)
+{
+	char pattern[ELL_PATH_SIZE];
+
+	return ell_need_version_2(draft, "'container'") &&
+	       ell_lex_string(&draft->lex, "container", pattern, ELL_PATH_SIZE) &&
+	       (*pattern == '/' || ell_pattern_is_any(pattern) ||
+		ell_lex_fail(&draft->lex, "'container' is *, or a path as the log has it")) &&
+	       ell_add_to_pool(draft, &draft->tpl->container, pattern, strlen(pattern) + 1);
 }
 
 static bool parse_window(struct ell_lexer *lex, struct ell_window *window)
@@ -162,6 +200,8 @@ static bool parse_keyword(struct ell_draft *draft, enum keyword keyword)
 		return parse_arch(lex, tpl);
 	case BOUNDARY:
 		return parse_boundaries(draft);
+	case CONTAINER:
+		return parse_container(draft);
 	case DURATION:
 		return parse_window(lex, &tpl->duration);
 	case PERIOD:
@@ -174,85 +214,6 @@ static bool parse_keyword(struct ell_draft *draft, enum keyword keyword)
 			return ell_lex_fail(lex, "'start' is followed by '->' and labels");
 		return parse_arrows(draft);
 	}
-}
-
-static bool parse_value(struct ell_draft *draft, struct ell_slice *slice,
-			enum ell_unit unit, char *text)
-{
-	struct ell_template *tpl = draft->tpl;
-	struct ell_lexer *lex = &draft->lex;
-
-	if (!strcmp(text, "*"))
-		return true;
-	slice->first = tpl->range_count;
-	for (char *next; text; text = next) {
-		u64 low, high;
-
-		next = strchr(text, '|');
-		if (next)
-			*next++ = '\0';
-		if (!ell_lex_range(lex, text, unit, &low, &high))
-			return false;
-		if (slice->count++ == ELL_MAX_CHOICES)
-			return ell_lex_fail(lex, "a value has at most %d choices", ELL_MAX_CHOICES);
-		if (tpl->range_count == ELL_MAX_RANGES)
-			return ell_lex_fail(lex, "a template has at most %d values", ELL_MAX_RANGES);
-		tpl->ranges[tpl->range_count++] = (struct ell_range){ low, high - low };
-	}
-	return true;
-}
-
-static bool parse_address(struct ell_draft *draft, struct ell_step *step,
-			  const char *text)
-{
-	struct ell_template *tpl = draft->tpl;
-	u8 address[ELL_MAX_ADDRESS];
-	int size = ell_lex_hex(text, address, sizeof(address));
-
-	if (!strcmp(text, "*")) {
-		step->flags |= ELL_STEP_ANY_ADDRESS;
-		return true;
-	}
-	if (size <= 0)
-		return ell_lex_fail(&draft->lex, "'addr' is * or the hex of a SOCKADDR record");
-	if (tpl->pool_size + size > ELL_MAX_ADDRESS_POOL)
-		return ell_lex_fail(&draft->lex, "a template has at most %d bytes of addresses",
-				    ELL_MAX_ADDRESS_POOL);
-	step->address = (struct ell_slice){ tpl->pool_size, size };
-	memcpy(tpl->pool + tpl->pool_size, address, size);
-	tpl->pool_size += size;
-	return true;
-}
-
-static bool parse_option(struct ell_draft *draft, u16 index, unsigned int *seen)
-{
-	struct ell_step *step = &draft->tpl->steps[index];
-	struct ell_lexer *lex = &draft->lex;
-	char *value = strchr(lex->word, '=');
-	u64 least, most;
-	int option;
-
-	if (value)
-		*value++ = '\0';
-	option = find(options, OPTIONS, lex->word);
-	if (!value || option < 0)
-		return ell_lex_fail(lex, "'%.40s' is not a0= to a3=, exit=, addr=, times=, full or ->",
-				    lex->word);
-	if (*seen & BIT(option))
-		return ell_lex_fail(lex, "'%s' is given twice", options[option]);
-	*seen |= BIT(option);
-
-	if (option == ADDR)
-		return parse_address(draft, step, value);
-	if (option != TIMES)
-		return parse_value(draft, &step->value[option],
-				   option == ELL_EXIT ? ELL_SIGNED : ELL_UNSIGNED, value);
-	if (!ell_lex_range(lex, value, ELL_COUNT, &least, &most))
-		return false;
-	step->least = least;
-	step->most = most;
-	draft->steps[index].optional = !least;
-	return most || ell_lex_fail(lex, "a step with times=0 can never occur");
 }
 
 static bool parse_label(struct ell_draft *draft, char *label)
@@ -272,6 +233,24 @@ static bool parse_label(struct ell_draft *draft, char *label)
 	return need_word(lex, "the syscall");
 }
 
+static bool check_reducible(struct ell_draft *draft, const struct ell_step *step)
+{
+	u8 class = ell_class(&draft->tpl->classes, step->nr);
+	const char *pattern = ell_step_file(draft->tpl, step);
+	struct ell_lexer *lex = &draft->lex;
+
+	if (step->flags & ELL_STEP_FULL || class & ELL_HARMLESS)
+		return true;
+	if (draft->tpl->version == 1 || !(ELL_IS_OPEN(class) || ELL_IS_CLOSE(class)))
+		return ell_lex_fail(lex, "this syscall is never reduced: add 'full' to expect it");
+	if (!pattern || ell_pattern_is_any(pattern))
+		return ell_lex_fail(lex, "an open or a close is reduced only if it names its file: add 'file=', or 'full'");
+	draft->opens += ELL_IS_OPEN(class);
+	return draft->opens <= ELL_MAX_OPENS ||
+	       ell_lex_fail(lex, "at most %d opens can be reduced: use a pattern, or add 'full'",
+			    ELL_MAX_OPENS);
+}
+
 static bool parse_step(struct ell_draft *draft)
 {
 	struct ell_template *tpl = draft->tpl;
@@ -288,18 +267,22 @@ static bool parse_step(struct ell_draft *draft)
 	draft->steps[index].line = lex->line;
 	step->most = 1;
 
-	while (ell_lex_word(lex)) {
+	for (;;) {
+		if (ell_parse_file(draft, step, &seen))
+			continue;
+		if (!ell_lex_word(lex))
+			break;
 		if (!strcmp(lex->word, "full"))
 			step->flags |= ELL_STEP_FULL;
+		else if (!strcmp(lex->word, "replaceable") && ell_need_version_2(draft, "'replaceable'"))
+			step->flags |= ELL_STEP_REPLACEABLE;
 		else if (!strcmp(lex->word, "->"))
 			parse_arrows(draft);
 		else
-			parse_option(draft, index, &seen);
+			ell_parse_option(draft, step, &seen);
 	}
-	if (!(step->flags & ELL_STEP_FULL) &&
-	    !(ell_class(&tpl->classes, step->nr) & ELL_HARMLESS))
-		ell_lex_fail(lex, "this syscall is never reduced: add 'full' to expect it");
-	return !ell_lex_failed(lex);
+	draft->steps[index].optional = seen & BIT(ELL_OPTION_TIMES) && !step->least;
+	return !ell_lex_failed(lex) && check_reducible(draft, step);
 }
 
 static bool require(struct ell_lexer *lex, unsigned int seen, unsigned int needed,
@@ -326,14 +309,14 @@ static bool parse_line(struct ell_draft *draft, unsigned int *seen)
 		return parse_arrows(draft);
 	}
 
-	keyword = find(keywords, KEYWORDS, lex->word);
+	keyword = ell_lex_find(keywords, KEYWORDS, lex->word);
 	if (keyword < 0) {
 		char what[96];
 
 		snprintf(what, sizeof(what), "the steps, and '%.40s' is no keyword", lex->word);
 		return require(lex, *seen, needed, what) && parse_step(draft);
 	}
-	if (*seen & BIT(keyword))
+	if (*seen & BIT(keyword) && (keyword != BOUNDARY || draft->tpl->version == 1))
 		return ell_lex_fail(lex, "'%s' is given twice", lex->word);
 	if (has_steps)
 		return ell_lex_fail(lex, "'%s' must come before the steps", lex->word);
@@ -354,7 +337,7 @@ static bool parse(struct ell_draft *draft)
 	tpl->duration.most = ELL_MAX_TIME_US;
 	tpl->period.most = ELL_MAX_TIME_US;
 
-	if (!parse_version(lex))
+	if (!parse_version(lex, tpl))
 		return false;
 	while (ell_lex_line(lex) && parse_line(draft, &seen))
 		;
@@ -374,8 +357,8 @@ int ell_template_compile(const u8 *text, size_t size, u8 *table,
 			 struct ell_error *error)
 {
 	struct ell_draft *draft = ell_alloc(sizeof(*draft));
-	struct ell_template *tpl = ell_template_alloc(ELL_MAX_STEPS + 1, ELL_MAX_EDGES,
-						      ELL_MAX_RANGES, ELL_MAX_ADDRESS_POOL, 0);
+	struct ell_template *tpl = ell_template_alloc(ELL_MAX_STEPS + 1, ELL_MAX_BOUNDARIES,
+						      ELL_MAX_EDGES, ELL_MAX_RANGES, ELL_MAX_POOL, 0);
 	int result = -1;
 
 	*error = (struct ell_error){ 1, "out of memory" };

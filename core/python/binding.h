@@ -19,15 +19,18 @@ struct call {
 	u32 nr;
 	u32 idle;
 	u32 address;	/* index in a list of addresses, whose first is empty */
-	u16 step;	/* on the way in, the target of struct ell_event */
+	u32 file;	/* likewise */
+	u16 step;
 	u8 flags;
 	u8 key;
+	u8 carried;
+	u8 unused[3];
 };
 
 struct table_object {
 	PyObject ob_base;
 	struct ell_template *tpl;
-	struct ell_run decoders[ELL_RUN_VERSION];
+	struct ell_run decoder;
 };
 
 extern PyTypeObject table_type, log_type, reducer_type;
@@ -48,8 +51,21 @@ enum named_type {
 	NAMED_TYPES,
 };
 
-/* Its address, if it has one, is appended to @addresses. Return 0 or -1. */
-int call_of(const struct ell_event *event, struct call *call, PyObject *addresses);
+/* Where what the events of one record share is put. */
+struct decoding {
+	PyObject *addresses, *files;	/* lists; the second may be NULL */
+	const struct ell_classes *classes;
+	const struct ell_naming *naming;	/* or NULL */
+	u32 count;
+	u32 index[ELL_NAMING_FILES + 1];	/* in the list, of each of the record's files */
+	bool opened[ELL_NAMING_FILES + 1];
+};
+
+/* Return 0 or -1. */
+int call_of(const struct ell_event *event, struct call *call, struct decoding *decoding);
+/* @given is a native.File. @records is left with none unless it has an open. */
+bool read_file(PyObject *given, struct ell_file *file, struct ell_auxiliary *records);
+PyObject *name_matches(PyObject *self, PyObject *args);
 PyObject *unpack(PyObject *self, PyObject *args);
 PyObject *find_remedy(PyObject *self, PyObject *args);
 PyObject *keep_pace(PyObject *self, PyObject *args);

@@ -49,54 +49,80 @@ static PyObject *abis(PyObject *Py_UNUSED(self), PyObject *Py_UNUSED(unused))
 	return list;
 }
 
-/* Ask each call whether it waits if @of_waiting, and else whether it is harmless. */
-static PyObject *classify(PyObject *args, bool of_waiting)
+enum question { HARMLESS, ON_DESCRIPTOR, CLOSES, WAITS, ONLY_OPENS };
+
+static bool answer(enum question question, u8 class, const unsigned long *argv)
+{
+	switch (question) {
+	case HARMLESS:
+		return class & ELL_HARMLESS;
+	case ON_DESCRIPTOR:
+		return class & ELL_ON_DESCRIPTOR;
+	case CLOSES:
+		return ELL_IS_CLOSE(class);
+	case WAITS:
+		return ell_may_wait(class) && !ell_timeout_is_zero(class, argv);
+	default:
+		return ell_only_opened(class, argv, 0);
+	}
+}
+
+/* Ask it of each call. The questions from WAITS on need its arguments. */
+static PyObject *classify(PyObject *args, enum question question)
 {
 	Py_ssize_t classes_size, numbers_size, values_size = 0, count;
+	unsigned long argv[ELL_A3 + 1] = { 0 };
 	const struct ell_classes *classes;
 	const char *numbers, *values;
-	u64 value[ELL_A3 + 1];
 	PyObject *result;
 
-	if (!PyArg_ParseTuple(args, of_waiting ? "y#y#y#" : "y#y#", &classes, &classes_size,
+	if (!PyArg_ParseTuple(args, question >= WAITS ? "y#y#y#" : "y#y#", &classes, &classes_size,
 			      &numbers, &numbers_size, &values, &values_size))
 		return NULL;
 	count = numbers_size / (Py_ssize_t)sizeof(u32);
 	if (classes_size != sizeof(*classes) ||
-	    (of_waiting && (size_t)values_size != count * sizeof(value)))
+	    (question >= WAITS && (size_t)values_size != count * ARRAY_SIZE(argv) * sizeof(u64)))
 		return PyErr_Format(PyExc_ValueError, "an array has the wrong size");
 
 	result = PyBytes_FromStringAndSize(NULL, count);
 	for (Py_ssize_t i = 0; result && i < count; i++) {
-		bool answer;
-		u8 class;
+		u64 value;
 		u32 nr;
 
 		memcpy(&nr, numbers + i * sizeof(nr), sizeof(nr));
-		class = ell_class(classes, nr);
-		if (of_waiting) {
-			unsigned long argv[ARRAY_SIZE(value)];
-
-			memcpy(value, values + i * sizeof(value), sizeof(value));
-			for (int field = ELL_A0; field <= ELL_A3; field++)
-				argv[field] = value[field];
-			answer = ell_may_wait(class) && !ell_timeout_is_zero(class, argv);
-		} else {
-			answer = class & ELL_HARMLESS;
+		for (size_t field = 0; question >= WAITS && field < ARRAY_SIZE(argv); field++) {
+			memcpy(&value, values + (i * ARRAY_SIZE(argv) + field) * sizeof(value),
+			       sizeof(value));
+			argv[field] = value;
 		}
-		PyBytes_AS_STRING(result)[i] = (char)answer;
+		PyBytes_AS_STRING(result)[i] = (char)answer(question, ell_class(classes, nr), argv);
 	}
 	return result;
 }
 
 static PyObject *harmless(PyObject *Py_UNUSED(self), PyObject *args)
 {
-	return classify(args, false);
+	return classify(args, HARMLESS);
+}
+
+static PyObject *on_descriptor(PyObject *Py_UNUSED(self), PyObject *args)
+{
+	return classify(args, ON_DESCRIPTOR);
+}
+
+static PyObject *closes(PyObject *Py_UNUSED(self), PyObject *args)
+{
+	return classify(args, CLOSES);
 }
 
 static PyObject *waits(PyObject *Py_UNUSED(self), PyObject *args)
 {
-	return classify(args, true);
+	return classify(args, WAITS);
+}
+
+static PyObject *only_opens(PyObject *Py_UNUSED(self), PyObject *args)
+{
+	return classify(args, ONLY_OPENS);
 }
 
 static PyObject *tick_ns(PyObject *Py_UNUSED(self), PyObject *args)
@@ -115,6 +141,10 @@ static PyMethodDef functions[] = {
 	{ "abis", abis, METH_NOARGS, NULL },
 	{ "harmless", harmless, METH_VARARGS, NULL },
 	{ "waits", waits, METH_VARARGS, NULL },
+	{ "on_descriptor", on_descriptor, METH_VARARGS, NULL },
+	{ "closes", closes, METH_VARARGS, NULL },
+	{ "only_opens", only_opens, METH_VARARGS, NULL },
+	{ "name_matches", name_matches, METH_VARARGS, NULL },
 	{ "unpack", unpack, METH_VARARGS, NULL },
 	{ "keep_pace", keep_pace, METH_VARARGS, NULL },
 	{ 0 }
@@ -143,7 +173,7 @@ static const struct {
 	CONSTANT(REPEAT_BYTES), CONSTANT(REPEAT_S), CONSTANT(RUN_VERSION),
 	CONSTANT(TEXT_VERSION), CONSTANT(PACK_VERSION), CONSTANT(MAX_BUSY), CONSTANT(IDLE_S),
 	CONSTANT(ENTRY_SIZE), CONSTANT(MIN_RING_KB), CONSTANT(MAX_RING_KB), CONSTANT(VERBATIM),
-	CONSTANT(MAX_TEMPLATES),
+	CONSTANT(MAX_TEMPLATES), CONSTANT(MAX_DESCRIPTORS), CONSTANT(MAX_OPENS), CONSTANT(PATH_SIZE),
 	{ "CALL_SIZE", sizeof(struct call) },
 };
 

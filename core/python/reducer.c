@@ -3,6 +3,8 @@
 
 #include "binding.h"
 
+#include "../fit.h"
+
 struct log_object {
 	PyObject ob_base;
 	struct ell_log log;
@@ -19,6 +21,7 @@ struct reducer_object {
 	struct ell_identity identity;	/* that the next call has */
 	bool renewed;			/* the reducer has yet to be told of it */
 	PyObject *keys;			/* a tuple of what the calls' keys stand for */
+	u32 placed[ELL_PLACES + 1];	/* the file that each place has, in this feed's list */
 	u64 hold;	/* ns that the worker takes, on average, to find a thing due */
 };
 
@@ -75,10 +78,11 @@ static PyObject *log_move(PyObject *object, PyObject *args)
 static PyObject *log_state(PyObject *object, PyObject *args)
 {
 	struct ell_state state = { 0 };
-	int mode, packs = 0;
+	int mode, packs = 0, names = 0;
 
-	if (!PyArg_ParseTuple(args, "iI|p", &mode, &state.max_age_ms, &packs))
+	if (!PyArg_ParseTuple(args, "iI|pp", &mode, &state.max_age_ms, &packs, &names))
 		return NULL;
+	state.names = names;
 	state.mode = mode;
 	state.packing = packs ? ELL_PACK_ALL : ELL_PACK_OFF;
 	ell_record_state(&((struct log_object *)object)->log, &state);
@@ -224,23 +228,62 @@ static bool read_event(struct reducer_object *self, struct ell_event *event,
 	*event = (struct ell_event){
 		.seq = call->seq, .mono = call->time + 1, .wall = call->time, .nr = call->nr,
 		.idle = call->idle, .flags = call->flags & ~ELL_HELD, .address_len = size,
-		.target = call->step,
 	};
 	memcpy(event->value, call->value, sizeof(event->value));
 	memcpy(event->address, data, size);
 	return true;
 }
 
-/* Do what the hook would have done. Return true if the event begins an identity. */
-static bool hook(struct reducer_object *self, const struct call *call, struct ell_event *event)
+static const struct ell_file *file_at(const struct ell_reducer *r, u16 place)
 {
+	return r->files.at[place] ? r->files.known[r->files.at[place]]->given : NULL;
+}
+
+/* Give the event its file. Return true if it is an open or a close that can be held. */
+static bool name_file(struct reducer_object *self, const struct call *call,
+		      struct ell_event *event, PyObject *files)
+{
+	struct ell_reducer *r = self->reducer;
+	u8 class = ell_class(r->who.classes, call->nr);
+	u16 place = ell_place(call->value[ELL_IS_OPEN(class) ? ELL_EXIT : ELL_A0]);
+	const unsigned long argv[] = { call->value[ELL_A0], call->value[ELL_A1], call->value[ELL_A2] };
+	PyObject *given = call->file && files ? PyList_GetItem(files, call->file) : NULL;
+	static struct ell_auxiliary records;
+	const struct ell_file *old;
+	struct ell_file file;
+
+	if (!given)
+		return false;
+	if (self->placed[place] != call->file || ELL_IS_OPEN(class)) {
+		if (!read_file(given, &file, &records))
+			return false;
+		if (r->who.tpl && ell_only_opened(class, argv, (long)call->value[ELL_EXIT]) &&
+		    ell_template_holds_open(r->who.tpl, call->nr, file.text))
+			ell_file_keep_open(&file, &records);
+		old = file_at(r, place);
+		if (ELL_IS_OPEN(class) || !old || old->inode != file.inode ||
+		    (old->flags ^ file.flags) & ELL_FILE_GUESSED || strcmp(old->text, file.text) != 0)
+			ell_reducer_name(r, place, &file, false);
+		self->placed[place] = call->file;
+	}
+	event->file = r->files.at[place];
+	return event->file && (ELL_IS_OPEN(class) || ELL_IS_CLOSE(class)) &&
+	       file_at(r, place)->flags & ELL_FILE_OPENED;
+}
+
+/* Do what the hook would have done. Return true if the event begins an identity. */
+static bool hook(struct reducer_object *self, const struct call *call, struct ell_event *event,
+		 PyObject *files)
+{
+	bool named = name_file(self, call, event, files);
 	const char *text = call->key ?
 		PyBytes_AS_STRING(PyTuple_GET_ITEM(self->keys, call->key - 1)) : NULL;
 	int key = self->renewed ? -1 : ell_key_find(&self->identity, text);
 	bool plain = call->flags & ELL_HELD &&
 		     !!(call->flags & ELL_FAILED) == ell_is_error(call->value[ELL_EXIT]);
 
-	if (ELL_CAN_HOLD(key, plain, self->reducer->classes, call->nr)) {
+	if (ELL_CAN_HOLD(key, plain, self->reducer->who.classes, call->nr) ||
+	    (key >= 0 && plain && named)) {
 		event->flags |= ELL_HELD;
 		event->key = key;
 	}
@@ -265,16 +308,17 @@ static void catch_up(struct reducer_object *self, const struct call *call,
 static PyObject *feed(PyObject *object, PyObject *args)
 {
 	struct reducer_object *self = (struct reducer_object *)object;
-	PyObject *addresses, *held, *identity = NULL;
+	PyObject *addresses, *held, *identity = NULL, *files = NULL;
 	Py_ssize_t size, count;
 	struct ell_event event;
 	const char *calls;
 	struct call call;
 
-	if (!PyArg_ParseTuple(args, "y#O!|O!", &calls, &size, &PyList_Type, &addresses,
-			      &PyTuple_Type, &identity) ||
+	if (!PyArg_ParseTuple(args, "y#O!|O!O!", &calls, &size, &PyList_Type, &addresses,
+			      &PyTuple_Type, &identity, &PyList_Type, &files) ||
 	    (identity && !read_identity(self, identity)))
 		return NULL;
+	memset(self->placed, 0, sizeof(self->placed));
 	count = size / (Py_ssize_t)sizeof(call);
 	held = PyBytes_FromStringAndSize(NULL, count);
 
@@ -283,7 +327,7 @@ static PyObject *feed(PyObject *object, PyObject *args)
 		if (!read_event(self, &event, &call, addresses))
 			break;
 		catch_up(self, &call, &event);
-		if (hook(self, &call, &event))
+		if (hook(self, &call, &event, files))
 			ell_reducer_identify(self->reducer, &event, &self->identity);
 		else
 			ell_reducer_event(self->reducer, &event, call.seen);

@@ -19,8 +19,8 @@ static PyObject *table_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUS
 		return NULL;
 
 	err = ell_template_unpack(table, size, &self->tpl);
-	for (u32 i = 0; !err && i < ELL_RUN_VERSION; i++)
-		err = ell_run_init(&self->decoders[i], self->tpl, i + 1);
+	if (!err)
+		err = ell_run_init(&self->decoder, self->tpl, self->tpl->version, NULL);
 	if (!err) {
 		memcpy(self->tpl->hash, hash, ELL_HASH_SIZE);
 		return (PyObject *)self;
@@ -37,8 +37,7 @@ static void table_dealloc(PyObject *object)
 {
 	struct table_object *self = (struct table_object *)object;
 
-	for (u32 i = 0; i < ELL_RUN_VERSION; i++)
-		ell_run_destroy(&self->decoders[i]);
+	ell_run_destroy(&self->decoder);
 	ell_free(self->tpl);
 	Py_TYPE(object)->tp_free(object);
 }
@@ -57,11 +56,25 @@ static PyObject *describe_step(const struct ell_template *tpl, const struct ell_
 		if (append_new(values, bytes_of(tpl->ranges, step->value[field],
 						sizeof(*tpl->ranges))))
 			Py_CLEAR(values);
-	return named(NAMED_STEP, "sIHHNNNNN", step->label, step->nr, step->least, step->most,
+	return named(NAMED_STEP, "sIHHNNNNNyBNN", step->label, step->nr, step->least, step->most,
 		     PyBool_FromLong(step->flags & ELL_STEP_FULL),
 		     PyBool_FromLong(step->flags & ELL_STEP_ANY_ADDRESS),
 		     bytes_of(tpl->pool, step->address, 1), values,
-		     bytes_of(tpl->edges, step->edges, sizeof(*tpl->edges)));
+		     bytes_of(tpl->edges, step->edges, sizeof(*tpl->edges)),
+		     ell_step_file(tpl, step) ?: "", step->descriptors,
+		     PyBool_FromLong(step->flags & ELL_STEP_REPLACEABLE),
+		     PyBool_FromLong(step->flags & ELL_STEP_HOST));
+}
+
+static PyObject *describe_steps(const struct ell_template *tpl, const struct ell_step *steps,
+				u32 count)
+{
+	PyObject *list = PyList_New(0);
+
+	for (u32 i = 0; list && i < count; i++)
+		if (append_new(list, describe_step(tpl, &steps[i])))
+			Py_CLEAR(list);
+	return list;
 }
 
 static PyObject *describe_window(struct ell_window window)
@@ -73,15 +86,14 @@ static PyObject *describe(PyObject *object, PyObject *Py_UNUSED(unused))
 {
 	const struct ell_template *tpl = ((struct table_object *)object)->tpl;
 	const struct ell_slice boundaries = { 0, tpl->boundary_count };
-	PyObject *steps = PyList_New(0);
 
-	for (u32 i = 0; steps && i < tpl->step_count; i++)
-		if (append_new(steps, describe_step(tpl, &tpl->steps[i])))
-			Py_CLEAR(steps);
-	return named(NAMED_DESCRIPTION, "syyINNINN", tpl->name, tpl->exe, tpl->comm,
+	return named(NAMED_DESCRIPTION, "syyINNINNIyN", tpl->name, tpl->exe, tpl->comm,
 		     ell_abi_arch(tpl->abi), describe_window(tpl->duration),
 		     describe_window(tpl->period), tpl->length,
-		     bytes_of(tpl->boundaries, boundaries, sizeof(*tpl->boundaries)), steps);
+		     bytes_of(tpl->boundaries, boundaries, sizeof(*tpl->boundaries)),
+		     describe_steps(tpl, tpl->steps, tpl->step_count), tpl->version,
+		     tpl->version > 1 ? ell_template_container(tpl) : "",
+		     describe_steps(tpl, tpl->conditions, tpl->condition_count));
 }
 
 static PyObject *memory(PyObject *object, PyObject *Py_UNUSED(unused))
@@ -91,21 +103,7 @@ static PyObject *memory(PyObject *object, PyObject *Py_UNUSED(unused))
 	return named(NAMED_MEMORY, "In", tpl->bytes, (Py_ssize_t)ell_reducer_bytes(tpl));
 }
 
-int call_of(const struct ell_event *event, struct call *call, PyObject *addresses)
-{
-	*call = (struct call){
-		.seq = event->seq, .time = event->wall, .nr = event->nr, .idle = event->idle,
-		.step = event->step, .flags = event->flags, .key = event->key,
-	};
-	memcpy(call->value, event->value, sizeof(call->value));
-	if (!event->address_len)
-		return 0;
-	call->address = PyList_GET_SIZE(addresses);
-	return append_new(addresses, PyBytes_FromStringAndSize((char *)event->address,
-							       event->address_len));
-}
-
-static int decode_event(struct ell_run *run, struct call *call, PyObject *addresses)
+static int decode_event(struct ell_run *run, struct call *call, struct decoding *decoding)
 {
 	struct ell_event event;
 
@@ -113,32 +111,38 @@ static int decode_event(struct ell_run *run, struct call *call, PyObject *addres
 		PyErr_SetString(PyExc_ValueError, "its events do not decode");
 		return -1;
 	}
-	return call_of(&event, call, addresses);
+	return call_of(&event, call, decoding);
 }
 
 static PyObject *decode(PyObject *object, PyObject *args)
 {
 	const struct ell_run_header *header;
-	PyObject *addresses, *calls;
+	struct decoding decoding = { 0 };
 	struct ell_run_label label;
 	struct ell_run *run;
 	const u8 *packed;
 	Py_ssize_t size;
-	int version = 1;
+	PyObject *calls;
+	u32 version = 1;
 
-	if (!PyArg_ParseTuple(args, "IIKIy#O!|i", &label.bind, &label.ident, &label.first,
-			      &label.events, &packed, &size, &PyList_Type, &addresses, &version))
+	if (!PyArg_ParseTuple(args, "IIKIy#O!|IO!", &label.bind, &label.ident, &label.first,
+			      &label.events, &packed, &size, &PyList_Type, &decoding.addresses,
+			      &version, &PyList_Type, &decoding.files))
 		return NULL;
+	run = &((struct table_object *)object)->decoder;
 	if (version < 1 || version > ELL_RUN_VERSION)
 		return PyErr_Format(PyExc_ValueError, "it has no known version");
-	run = &((struct table_object *)object)->decoders[version - 1];
+	if (version != run->tpl->version)
+		return PyErr_Format(PyExc_ValueError, "it is not of its template's version");
+	decoding.classes = &run->tpl->classes;
+	decoding.naming = run->naming;
 	header = &run->header;
 	if (ell_run_open(run, &label, packed, size))
 		return PyErr_Format(PyExc_ValueError, "its checksum does not match");
 
 	calls = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)(label.events * sizeof(struct call)));
 	for (u32 i = 0; calls && i < label.events; i++)
-		if (decode_event(run, (struct call *)PyBytes_AS_STRING(calls) + i, addresses))
+		if (decode_event(run, (struct call *)PyBytes_AS_STRING(calls) + i, &decoding))
 			Py_CLEAR(calls);
 	return named(NAMED_DECODED, "NiKKKKK", calls, header->mode, header->start, header->span,
 		     header->longest, header->period.least, header->period.most);

@@ -3,7 +3,7 @@
 
 #include "binding.h"
 
-#define MOST_FIELDS	9
+#define MOST_FIELDS	13
 #define PUBLIC(name)	("ellipsis_audit.core.native." name)
 
 /* _native.pyi has the type and the meaning of each field. */
@@ -17,7 +17,7 @@ static const struct {
 	} },
 	[NAMED_DESCRIPTION] = { PUBLIC("Description"), {
 		"name", "exe", "thread", "arch", "duration", "period", "length", "boundaries",
-		"steps",
+		"steps", "version", "container", "conditions",
 	} },
 	[NAMED_DEVIATION] = { PUBLIC("Deviation"), { "event", "at", "time", "reason" } },
 	[NAMED_MEMORY] = { PUBLIC("Memory"), { "template", "thread" } },
@@ -27,6 +27,7 @@ static const struct {
 	[NAMED_REMEDY] = { PUBLIC("Remedy"), { "seen", "cause", "change" } },
 	[NAMED_STEP] = { PUBLIC("Step"), {
 		"label", "nr", "least", "most", "full", "any_address", "address", "values", "edges",
+		"file", "descriptors", "replaceable", "host",
 	} },
 	[NAMED_UNPACKED] = { PUBLIC("Unpacked"), { "calls", "arch", "deviations" } },
 	[NAMED_WINDOW] = { PUBLIC("Window"), { "least", "most" } },

@@ -85,7 +85,12 @@ def test_the_released_bytes_unpack_to_the_events(tmp_path, mode):
 
 @pytest.mark.parametrize(
     ("prefix", "cause"),
-    [("v2.", "a later version"), ("v10.", "a later version"), ("v1", "packed field is missing")],
+    [
+        ("v2.", "its template's version"),
+        ("v3.", "a later version"),
+        ("v10.", "a later version"),
+        ("v1", "packed field is missing"),
+    ],
 )
 def test_the_prefix_chooses_the_model(tmp_path, prefix, cause):
     log = sample(tmp_path, "hp")

@@ -117,8 +117,8 @@ def test_each_pack_decodes_alone_and_a_damaged_one_costs_only_its_events(tmp_pat
     assert [event["exe"] for event in cli.events(tmp_path / "one.log")] == [made_up.EXE] * count
 
     for old, new, cause in (
-        ('"v1.A', '"v1.B', "checksum"),
-        ('"v1.', '"v9.', "later version"),
+        ('"v2.A', '"v2.B', "checksum"),
+        ('"v2.', '"v9.', "later version"),
         (' key1="flight"', "", "lacks a key"),
         (' exe="/opt/kite/hoverd"', "", "exe is missing"),
     ):

@@ -53,7 +53,7 @@ def test_it_means_the_same_however_it_was_saved(tmp_path, form):
     ("text", "line", "cause"),
     [
         ("", 1, "begins with 'ellipsis-template 1'"),
-        ("ellipsis-template 2\n", 1, "version 1, not 2"),
+        ("ellipsis-template 3\n", 1, "version 1 to 2, not 3"),
         ("ellipsis-template 1\nname a\nwrite\n", 3, "'exe' must come before the steps"),
         ("ellipsis-template 1\nexe bin/a\n", 2, "absolute path"),
         ('ellipsis-template 1\nexe "/a\n', 2, "closing quote"),

@@ -217,6 +217,7 @@ static bool take_record(struct scan *scan, struct entry *entry, struct event *ev
 		event->flags |= EVENT_SYSCALL;
 		event->task = intern(scan, text.task);
 		event->key = intern(scan, text.key);
+		event->file = intern(scan, text.file);
 		return text.usual;
 	case SOCKADDR:
 		if (event->address || !parse_hex_field(&body, "saddr="))

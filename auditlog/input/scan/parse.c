@@ -242,6 +242,19 @@ static bool parse_mark(struct span word, struct event *event)
 	return true;
 }
 
+/* A file's name, and then perhaps its device and inode. */
+static bool parse_file_mark(struct span word, struct span *marks)
+{
+	char *space = word.at - 1;
+
+	if (!length(*marks) && eat(&word, "file="))
+		marks->at = space;
+	else if (marks->end != space || !eat(&word, "file_id="))
+		return false;
+	marks->end = word.end;
+	return true;
+}
+
 static bool has_open_quote(struct span word)
 {
 	char *quote = memchr(word.at, '"', length(word));
@@ -283,6 +296,7 @@ bool parse_syscall(struct span s, struct event *event, struct syscall_text *text
 	if (!eat(&s, " items=") || !eat_u32(&s, 10, &items))
 		return false;
 
+	text->file = (struct span){ s.at, s.at };
 	text->task = (struct span){ s.at, memmem(s.at, length(s), " key=", 5) };
 	if (!text->task.end) {
 		/* The oldest kernels have no keys, and end with the executable. */
@@ -301,7 +315,7 @@ bool parse_syscall(struct span s, struct event *event, struct syscall_text *text
 	}
 	for (word = text->key; eat(&s, " ");) {
 		word = eat_word(&s);
-		text->usual &= parse_mark(word, event);
+		text->usual &= parse_file_mark(word, &text->file) || parse_mark(word, event);
 	}
 	/* A record that ends within its key or a quoted value was cut short. */
 	return length(text->key) && !has_open_quote(word) &&

@@ -36,10 +36,10 @@ struct event {
 	int64_t time, latest, line;
 	uint64_t seq, value[5];
 	uint32_t serial, arch, nr, personality, tid, bind, idle;
-	uint32_t node, task, key, title, address;
+	uint32_t node, task, key, title, address, file;
 	uint32_t boot, step;
 	uint16_t flags;
-	uint8_t known, unscanned[4], expected, untraced[24];
+	uint8_t known, unscanned[4], expected, untraced[28];
 };
 
 /* Text from @at up to @end. */
@@ -61,6 +61,7 @@ struct record {
 /* What of a SYSCALL record does not go straight into an event. */
 struct syscall_text {
 	struct span task, key;
+	struct span file;	/* the marks that name it */
 	bool usual;	/* the event's fields give back the whole record */
 };
 
