@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "../core/compiler/parse.h"
+#include "../core/fit.h"
 #include "kernel.h"
 #include "load.h"
 #include "util.h"

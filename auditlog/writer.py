@@ -106,11 +106,8 @@ class Writer:
             body = b"arch=%x syscall=%d" % (arch, nr)
             body += b" per=%x" % personality if personality else b""
             body += b" success=no" if flags & Flag.FAILED else b" success=yes"
-            body += b" exit=%s a0=%s a1=%s a2=%s a3=%s items=%d" % (
-                shown[4],
-                *shown[:4],
-                bool(opened),
-            )
+            body += b" exit=%s a0=%s a1=%s a2=%s a3=%s" % (shown[4], *shown[:4])
+            body += b" items=1" if opened else b" items=0"
             body = b"%s%s key=%s%s" % (body, strings[task], strings[key], marks)
             lines = record(strings[node], b"SYSCALL", time, serial, body)
             if address:

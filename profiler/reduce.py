@@ -201,10 +201,9 @@ class _Kernel:
         binding = self._bind(stretch, compiled)
         binding.latest = int(seen[which[-1]])
         abi = ABIS[stretch.program.arch]
-        named = (
-            (compiled.template.boundaries, compiled.template.conditions) if compiled else ((), ())
-        )
-        marks = boundaries.find(events, abi, *named, self._strings)
+        extra = compiled.template.boundaries if compiled else ()
+        conditions = compiled.template.conditions if compiled else []
+        marks = boundaries.find(events, abi, extra, conditions, self._strings)
         calls = np.zeros(len(events), CALL)
         for name in ("time", "value", "nr"):
             calls[name] = events[name]
