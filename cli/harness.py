@@ -54,21 +54,6 @@ def harness(
         Path | None,
         typer.Option(metavar="PATH", help="ArduCopter, or any program. Without it, a stand-in."),
     ] = None,
-    package: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME",
-            help="Run this Debian package's program, or the --binary in it. Repeat it to add more.",
-        ),
-    ] = None,
-    arch: Annotated[
-        ArchName | None,
-        typer.Option(case_sensitive=False, help="The packages'. By default, arm64."),
-    ] = None,
-    driver: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="A module of Debian's kernel for a package. Repeatable."),
-    ] = None,
     target: Annotated[
         TargetName | None,
         typer.Option(case_sensitive=False, help="What the binary is. Normally it tells."),
@@ -100,6 +85,21 @@ def harness(
         int | None, typer.Option(min=1, max=600, help="How long to profile, and to compare.")
     ] = None,
     short: Annotated[bool, typer.Option("--short", help="A second or two of each.")] = False,
+    package: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="Run this Debian package's program, or the --binary in it. Repeat it to add more.",
+        ),
+    ] = None,
+    arch: Annotated[
+        ArchName | None,
+        typer.Option(case_sensitive=False, help="The packages'. By default, arm64."),
+    ] = None,
+    driver: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A module of Debian's kernel for a package. Repeatable."),
+    ] = None,
 ) -> None:
     """Profile a program in an emulated guest, load its templates, run it and compare."""
     _require_checkout_and_libraries()

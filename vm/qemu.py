@@ -37,14 +37,14 @@ class Machine:
     """Under icount, each one more halves the CPU's speed."""
     packages: tuple[tuple[str, str], ...] = ()
     """More of Debian for the guest: pairs of an architecture and its packages."""
-    archives: tuple[Path, ...] = ()
-    """More for its initramfs, unpacked last."""
     forward: int | None = None
     """The one port of the host's loopback that the guest can reach, at FORWARDED."""
     disk: Path | None = None
     """A raw image, as /dev/vda. It outlives the emulator, but is not synced on this machine."""
     mitigations: bool = False
     """Keep those of a Debian kernel, which make the emulator flush its TLB at each syscall."""
+    archives: tuple[Path, ...] = ()
+    """More for its initramfs, unpacked last."""
 
 
 @dataclass(frozen=True)
