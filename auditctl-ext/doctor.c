@@ -49,10 +49,10 @@ static void explain_deviations(const struct ell_thread_status *thread, u64 devia
 {
 	struct ell_remedy remedy;
 
-	ell_remedy_find(thread->last_deviation, &remedy);
-	say(WARNING, "thread %u (%s) deviates from %s in %llu of %llu iterations\n  latest: %s\n  to accept it: %s\n  'ellipsis summary' ranks them all, and 'ellipsis profile --update' makes the changes",
+	ell_remedy_find(thread->costliest_deviation, &remedy);
+	say(WARNING, "thread %u (%s) deviates from %s in %llu of %llu iterations\n  the costliest, with %llu events: %s\n  to accept it: %s\n  'ellipsis summary' ranks them all, and 'ellipsis profile --update' makes the changes",
 	    thread->tid, printable(thread->comm), thread->template_name, deviations,
-	    deviations + thread->matches, remedy.cause, remedy.change);
+	    deviations + thread->matches, thread->costliest_events, remedy.cause, remedy.change);
 }
 
 static void check_thread(const struct ell_thread_status *thread)

@@ -92,18 +92,22 @@ def _print_threads(threads: list["ThreadReport"]) -> None:
 
 
 def _revise(
-    logs: list[Path], folder: Path, timing_only: bool, policy: "Policy", out: Path | None
+    logs: list[Path], folder: Path, option: str, policy: "Policy", out: Path | None
 ) -> None:
     from ..auditlog import templates as template_files
     from ..auditlog.log import Log
     from ..auditlog.strings import harmless
-    from ..profiler import update
+    from ..profiler import _upgrade, update
 
     templates = template_files.read_set([folder])
     with showing_progress("reading") as progress:
         log = Log(logs, progress, templates.values())
-        reviser = update.retime if timing_only else update.fold_deviations
-        revisions = update.revise(log, templates, reviser, policy)
+        revisers = {
+            "update": update.fold_deviations,
+            "retime": update.retime,
+            "upgrade": _upgrade.upgrade,
+        }
+        revisions = update.revise(log, templates, revisers[option], policy)
     complain("warning", log.warnings())
     for revision in revisions:
         complain(harmless(str(revision.path)), revision.remarks)
@@ -127,7 +131,10 @@ def profile(
     ] = None,
     boundary: Annotated[
         list[str] | None,
-        typer.Option(metavar="SYSCALL", help="Also end an iteration at this call. Repeatable."),
+        typer.Option(
+            metavar="CALL",
+            help="Also end an iteration at this call, such as 'read file=timerfd'. Repeatable.",
+        ),
     ] = None,
     timing: Annotated[
         _MethodName, typer.Option(case_sensitive=False, help="How observed times become bounds.")
@@ -156,6 +163,12 @@ def profile(
         ),
     ] = None,
     as_json: Json = False,
+    upgrade: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="Print the diff that makes these templates name the logs' files."
+        ),
+    ] = None,
 ) -> None:
     """Learn templates. Without -o, only report what they would be."""
     from ..auditlog.log import Log
@@ -166,15 +179,18 @@ def profile(
     if any(value != value for value in (margin, sigmas, quantile)):
         raise InputError("--margin, --sigmas and --quantile take numbers")
     policy = Policy(Method(timing), margin, sigmas, quantile)
-    if existing := update_from or retime:
-        if (update_from and retime) or budget or boundary or as_json:
+    options = {"update": update_from, "retime": retime, "upgrade": upgrade}
+    if given := [(folder, option) for option, folder in options.items() if folder]:
+        if len(given) > 1 or budget or boundary or as_json:
             raise InputError(
-                "--update and --retime go with neither each other, --budget, --boundary nor --json"
+                "--update, --retime and --upgrade go with neither each other, --budget, --boundary"
+                " nor --json"
             )
-        _revise(logs, existing, bool(retime), policy, output)
+        _revise(logs, *given[0], policy, output)
         return
 
-    names = list(dict.fromkeys(n.lower() for item in boundary or [] for n in item.split(",")))
+    calls = ([item] if "=" in item else item.lower().split(",") for item in boundary or [])
+    names = list(dict.fromkeys(call.strip() for some in calls for call in some))
     with showing_progress("reading") as progress:
         log = Log(logs, progress)
         result = learn.profile(log, policy, budget, names)

@@ -66,6 +66,8 @@ ALIASES = {
     # A name that has moved to another module, which is imported only when the name is asked for.
     "core.native:CALL": "core._calls:CALL",
     "profiler.collect:Program": "profiler._programs:Program",
+    "profiler.evidence:StepKey": "profiler._keys:StepKey",
+    "profiler.evidence:selection": "profiler._keys:selection",
 }
 
 _ROOT = f"{__package__}."

@@ -1,16 +1,21 @@
 """Makes a template that accepts some of a thread's sequences."""
 
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from ..core import native
 from ..core.compiler import _printer
 from ..core.syscalls import Abi
-from ..core.template import END, FIELDS, Compiled, Step, Template
-from . import values
-from .evidence import Edge, Evidence, StepKey
-from .signatures import roles
+from ..core.template import END, FIELDS, Compiled, Template
+from . import _graph, _pace, _steps, values
+from ._keys import StepKey
+from .collect import Recording
+from .evidence import Edge, Evidence
 from .timing import MIN_SAMPLES, Histogram, Policy, Samples
+
+_LABEL = 27
+"""It leaves room for a number that tells two apart."""
 
 
 @dataclass(frozen=True)
@@ -22,16 +27,29 @@ class Learned:
 
 
 def new_label(abi: Abi, key: StepKey, template: Template) -> str:
-    """Such as write3, for a write to descriptor 3."""
+    """Such as write-pwm0-enable; or write3, for a write to descriptor 3."""
     selection = "-".join(_printer.number(value) for value in key.selection)
     name = abi.syscall_name(key.nr)
-    stem = (name + ("-" if name[-1].isdigit() and selection else "") + selection)[:26]
+    if key.file:
+        ending = b" ".join(key.file.removeprefix(b"/dev/").split(b"/")[-2:]).decode("latin-1")
+        words = [*re.findall(r"\w+", ending, re.ASCII), *[selection] * (name == "ioctl")]
+        while len(words) > 1 and len("-".join([name, *words])) > _LABEL:
+            del words[0 if name != "ioctl" or len(words) > 2 else -1]
+        stem = "-".join([name, *words])[:_LABEL]
+    else:
+        stem = (name + ("-" if name[-1].isdigit() and selection else "") + selection)[:_LABEL]
     taken = {step.label for step in template.steps.values()}
     label, count = stem, 1
     while label in taken:
         count += 1
         label = f"{stem}.{count}"
     return label
+
+
+def container(recording: Recording) -> bytes:
+    """Where most of its events were made; or anywhere, if the log does not tell."""
+    name = next(iter(recording.containers.most_common(1)), (b"*",))[0]
+    return name if name[:1] in (b"", b"/") and len(name) < native.PATH_SIZE else b"*"
 
 
 def histograms(durations: Samples, periods: Samples) -> list[Histogram]:
@@ -62,29 +80,35 @@ def build(evidence: Evidence, chosen: list[int], name: str, policy: Policy) -> L
             tallies[step][count] += sequence.iterations
 
     template = Template(name, recording.program.exe, recording.program.thread, recording.abi)
+    template.version, template.container = native.TEXT_VERSION, container(recording)
+    made = {evidence.keys[step].nr for step in tallies}
     template.boundaries = recording.boundaries
+    template.conditions = [it for it in recording.conditions if it.nr in made]
     # Steps come in the order of the most frequent sequence, so the usual path reads straight down.
     numbers = {step: number for number, step in enumerate((END, *tallies))}
-    seen = _seen_values(evidence, chosen)
+    seen, files = _seen_values(evidence, chosen), _steps.Files(recording)
     for step, tally in tallies.items():
         key = evidence.keys[step]
-        allowed = list(map(values.allowed, roles(recording.abi, key.nr), seen[step]))
-        bounds = values.occurrences(min(tally), max(tally), tally.total())
-        label = new_label(recording.abi, key, template)
-        template.steps[numbers[step]] = Step(
-            key.nr, label, allowed, key.address, *bounds, step in evidence.full
-        )
+        new = _steps.make(recording.abi, key, seen[step], evidence.media[step])
+        files.fit(new)
+        new.label, new.full = new_label(recording.abi, key, template), step in evidence.full
+        new.least, new.most = values.occurrences(min(tally), max(tally), tally.total())
+        template.steps[numbers[step]] = new
     for (source, target), _ in edges.most_common():
         template.successors(numbers[source]).append(numbers[target])
+    template.length = 2 * max(len(sequence.steps) for sequence in sequences)
+
+    pace = _pace.Pace(evidence)
+    _graph.loosen(template, evidence, sequences, numbers, pace.is_steady)
+    _graph.separate(template)
+    template.length = min(template.length, native.MAX_LENGTH)
     for number in numbers.values():
         usual = _printer.usual_successors(template, number)
         if set(usual) == set(template.successors(number)):
             template.successors(number)[:] = usual
 
-    longest = max(len(sequence.steps) for sequence in sequences)
-    template.length = min(2 * longest, native.MAX_LENGTH)
     durations, periods = evidence.times(chosen)
-    template.duration, template.period = policy.duration(durations), policy.period(periods)
+    template.duration, template.period = pace.windows(policy, durations, periods)
 
     iterations = sum(sequence.iterations for sequence in sequences)
     thread = _printer.quoted(recording.program.thread)

@@ -1,22 +1,25 @@
 """Boils logs down to what learning needs: a few bytes for each event."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from ..auditlog.events import ALL_KNOWN, Events, Flag, Indices, Rows, groups
+from ..auditlog.accounting._order import in_order
+from ..auditlog.events import ALL_KNOWN, Events, Flag, Indices, Mask, Rows, codes, firsts, groups
 from ..auditlog.log import Log
 from ..auditlog.reduced._records import EllipsisRecord
 from ..auditlog.reduced._runs import Timing
 from ..auditlog.writer import Writer
 from ..core.syscalls import ABIS, Abi
-from ..core.template import EXIT, FIELDS, Template, signed
-from . import boundaries
+from ..core.template import EXIT, FIELDS, Step, Template, signed
+from ..tracing._tracer import Tracer
+from . import _conditions, _files, _patterns, boundaries
 from ._programs import DELETED, Program, Programs
 from .signatures import roles
 
@@ -28,6 +31,21 @@ class Shape(NamedTuple):
     values: tuple[int, ...]
     address: bytes
     plain: bool
+    """A run could give back all its records."""
+    file: bytes = b""
+    """The name of what it acted on, if the log tells."""
+
+
+class Use(NamedTuple):
+    """Calls of one kind that a thread made on one file."""
+
+    boot: int
+    thread: int
+    nr: int
+    descriptor: int
+    name: bytes
+    instance: int
+    """Tells apart the files of one name. It is 0 where the log does not."""
 
 
 class Trait(IntEnum):
@@ -60,6 +78,16 @@ class Recording:
     told_durations: list[int] = field(default_factory=list)
     told_periods: list[int] = field(default_factory=list)
     """Microseconds that records of runs and deviations state, where events have no times."""
+    conditions: list[Step] = field(default_factory=list)
+    """More boundaries, as a Template has them."""
+    uses: dict[Use, tuple[int, int]] = field(default_factory=dict)
+    """The times of the first and the last."""
+    bindings: Counter[tuple[int, int]] = field(default_factory=Counter)
+    """Events, by boot and binding."""
+    containers: Counter[bytes] = field(default_factory=Counter)
+    """Events, where the log tells their container."""
+    processes: set[tuple[int, int | None, int | None]] = field(default_factory=set)
+    """The boot, the pid and the parent of each."""
 
 
 @dataclass
@@ -69,11 +97,6 @@ class Collection:
     """Architectures that the kernel side does not know."""
     missing_serials: dict[int, list[tuple[int, int]]] = field(default_factory=dict)
     """By boot."""
-
-
-@cache
-def _learned(abi: Abi, nr: int) -> tuple[bool, ...]:
-    return tuple(map(bool, roles(abi, nr)))
 
 
 class _Collector:
@@ -89,46 +112,82 @@ class _Collector:
     def _recording(self, program: Program) -> Recording:
         if program not in self.result.recordings:
             abi = ABIS[program.arch]
-            numbers = map(abi.syscall_number, self._boundary_names)
-            extra = tuple(nr for nr in numbers if nr is not None)
-            if program in self._known:
-                extra = self._known[program].boundaries
-            self.result.recordings[program] = Recording(program, abi, extra)
+            extra, conditions = _conditions.parse(self._boundary_names, abi)
+            if known := self._known.get(program):
+                extra, conditions = known.boundaries, list(known.conditions)
+            self.result.recordings[program] = Recording(program, abi, extra, conditions=conditions)
         return self.result.recordings[program]
 
-    def _shapes(self, recording: Recording, events: Events) -> np.typing.NDArray[np.int32]:
-        numbers, which = np.unique(events["nr"], return_inverse=True)
-        learned = np.array([_learned(recording.abi, nr) for nr in numbers.tolist()])[which]
+    def _plain(self, abi: Abi, events: Events) -> Mask:
+        plain = events.has(Flag.PLAIN)
+        if len(opens := np.flatnonzero(abi.plain_opens(events["nr"], events["value"]))):
+            plain[opens] = _files.of(events.take(opens), abi, self._log.strings)[2]
+        return plain
+
+    def _shapes(self, recording: Recording, events: Events, names: Indices) -> NDArray[np.int32]:
+        strings, calls = self._log.strings, codes(events["nr"])
+        numbers = events["nr"][firsts(calls)]
+        learned = np.array([roles(recording.abi, nr) for nr in numbers.tolist()], bool)
         if recording.program in self._known:
             # A template that was written by hand may constrain anything.
-            learned = learned | _constrained(self._known[recording.program], numbers)[which]
-        frame = pd.DataFrame(events["value"] * learned, columns=list(FIELDS))
-        frame = frame.assign(nr=events["nr"], address=events["address"])
-        frame["plain"] = events.has(Flag.PLAIN)
-        group = frame.groupby(list(frame.columns), sort=False).ngroup().to_numpy()
-        firsts = np.unique(group, return_index=True)[1]
+            learned |= _constrained(self._known[recording.program], numbers)
+        columns = [*(events["value"] * learned[calls]).T, events["nr"], events["address"]]
+        columns += self._plain(recording.abi, events), names
+        group = codes(*columns)
+        samples = firsts(group)
 
         ids, new = [], []
-        for index, (*values, nr, address, plain) in zip(
-            firsts, frame.iloc[firsts].itertuples(index=False), strict=True
-        ):
+        rows = zip(samples, *(column[samples].tolist() for column in columns), strict=True)
+        for index, *values, nr, address, plain, name in rows:
             values[EXIT] = signed(values[EXIT])
-            saddr = bytes.fromhex(self._log.strings[address].decode())
-            shape = Shape(nr, tuple(values), saddr, plain)
+            saddr = bytes.fromhex(strings[address].decode())
+            shape = Shape(nr, tuple(values), saddr, plain, _patterns.usable(strings[name]))
             if shape not in recording.shapes:
                 new.append(index)
             ids.append(recording.shapes.setdefault(shape, len(recording.shapes)))
-        samples = events.take(np.array(new, np.intp))
-        recording.sizes += map(len, self._writer.render(samples, samples["serial"].tolist()))
+        examples = events.take(np.array(new, np.intp))
+        recording.sizes += map(len, self._writer.render(examples, examples["serial"].tolist()))
         return np.asarray(np.array(ids, np.int32)[group])
 
+    def _note_uses(self, recording: Recording, events: Events, names: Indices) -> None:
+        strings, which = self._log.strings, np.flatnonzero(names)
+        opens = recording.abi.opens(events["nr"])
+        descriptor = np.where(opens, events["value"][:, EXIT], events["value"][:, 0])
+        # What has no path is told from the next of its kind by the call that made it.
+        pathless = [it for it in pd.unique(names).tolist() if not strings[it].startswith(b"/")]
+        instance = np.where(np.isin(names, pathless), events["opened"], events["inode"])
+        who = events["boot"], strings.threads(events)
+        columns = [it[which] for it in (*who, events["nr"], descriptor, names, instance)]
+        group = codes(*columns)
+        times = pd.Series(events["time"][which]).groupby(group).agg(["min", "max"]).to_numpy()
+        samples = zip(*(column[firsts(group)].tolist() for column in columns), strict=True)
+        for sample, (first, last) in zip(samples, times.tolist(), strict=True):
+            use = Use(*sample)._replace(name=_patterns.usable(strings[sample[4]]))
+            if use.name:
+                recording.uses[use] = recording.uses.get(use, (first,))[0], last
+
+    def _note_owners(self, recording: Recording, events: Events) -> None:
+        columns = events["boot"], events["bind"], events["task"]
+        group = codes(*columns)
+        samples = (column[firsts(group)].tolist() for column in columns)
+        for boot, bind, text, count in zip(*samples, np.bincount(group).tolist(), strict=True):
+            task = self._log.strings.task(text)
+            recording.processes.add((boot, task.pid, task.ppid))
+            recording.bindings[boot, bind] += count
+
     def _add_program(self, recording: Recording, events: Events) -> None:
-        marks = boundaries.find(events, recording.abi, recording.boundaries)
+        abi, strings = recording.abi, self._log.strings
+        marks = boundaries.find(events, abi, recording.boundaries, recording.conditions, strings)
+        succeeded = events.has(Flag.FINISHED) & ~events.has(Flag.FAILED)
+        has_file = abi.on_descriptor(events["nr"]) | (abi.opens(events["nr"]) & succeeded)
+        names = (events["name"] * has_file).astype(np.intp)
+        self._note_uses(recording, events, names)
+        self._note_owners(recording, events)
         trace = np.zeros(len(events), TRACE)
         for name in ("time", "seq", "serial"):
             trace[name] = events[name]
         trace["idle"] = marks.idle
-        trace["shape"] = self._shapes(recording, events)
+        trace["shape"] = self._shapes(recording, events, names)
         unknown = events.has(Flag.RECONSTRUCTED) & (events["known"] != ALL_KNOWN)
         for trait, where in (
             (Trait.FIRST, marks.first),
@@ -182,6 +241,10 @@ class _Collector:
     def finish(self) -> Collection:
         for index, boot in enumerate(self._log.boots.all):
             self.result.missing_serials.setdefault(index, []).extend(boot.gaps)
+        for recording in self.result.recordings.values():
+            for binding, count in recording.bindings.items():
+                if binding in self._log.catalogue.containers:
+                    recording.containers[self._log.catalogue.containers[binding]] += count
         templates = {c.template.name: c.template for c in self._log.catalogue.templates.values()}
         for boot_index, record in self._timing_deviations:
             name = self._log.accounting.account(boot_index, record.number("bind")).template
@@ -195,9 +258,7 @@ class _Collector:
         return self.result
 
 
-def _constrained(
-    template: Template, numbers: np.typing.NDArray[np.uint32]
-) -> np.typing.NDArray[np.bool_]:
+def _constrained(template: Template, numbers: NDArray[np.uint32]) -> Mask:
     mask = np.zeros((len(numbers), len(FIELDS)), bool)
     for step in template.steps.values():
         mask[numbers == step.nr] |= np.array([bool(choices) for choices in step.values])
@@ -210,6 +271,6 @@ def collect(
     """The threads of `known` templates are split at those templates' boundaries."""
     collector = _Collector(log, boundary_names, known)
     log.on_timing = collector.add_timing
-    for batch in log.events():
+    for batch in in_order(Tracer(log).traced(), log.strings, log.clock):
         collector.add(batch)
     return collector.finish()

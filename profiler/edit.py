@@ -2,14 +2,22 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ..core.compiler import _printer
-from ..core.template import Template
+from ..core.template import END, Template
 from .timing import Histogram
 
-_KEYWORDS = ("ellipsis-template", "name", "exe", "thread", "arch", "boundary")
-_BOUNDS = ("duration", "period", "length")
+_FIXED = ("name", "exe", "thread", "arch", "boundary")
+_REVISED = ("ellipsis-template", "container", "duration", "period", "length")
+_CODE = re.compile(r'(?:"(?:\\.|[^"\\])*"|[^#])*')
 _HISTOGRAM = re.compile(r"# histogram (duration|period) ", re.IGNORECASE)
+
+
+def _split(line: str) -> tuple[str, str]:
+    """What it says, and its comment."""
+    end = next(_CODE.finditer(line)).end()
+    return line[:end], line[end:].rstrip()
 
 
 def _locate(lines: list[str]) -> tuple[dict[str, int], dict[int, list[int]]]:
@@ -18,8 +26,8 @@ def _locate(lines: list[str]) -> tuple[dict[str, int], dict[int, list[int]]]:
     steps: dict[int, list[int]] = {}
     current = 0
     for index, line in enumerate(lines):
-        word = next(iter(line.partition("#")[0].lower().split()), None)
-        if word in (*_KEYWORDS, *_BOUNDS):
+        word = next(iter(_split(line)[0].lower().split()), None)
+        if word in (*_FIXED, *_REVISED):
             keywords[word] = index
         elif word:
             current += word not in ("start", "->")
@@ -27,35 +35,49 @@ def _locate(lines: list[str]) -> tuple[dict[str, int], dict[int, list[int]]]:
     return keywords, steps
 
 
-def _step_lines(old: Template, new: Template, was: list[str], number: int) -> list[str] | None:
+def _renumbered(template: Template) -> Template:
+    """With no gaps in its steps' numbers, and a label for each step that an arrow leads to."""
+    numbers = {old: new for new, old in enumerate((END, *template.steps))}
+    steps = {
+        numbers[number]: replace(step, successors=[numbers[it] for it in step.successors])
+        for number, step in template.steps.items()
+    }
+    result = replace(template, start=[numbers[it] for it in template.start], steps=steps)
+    for source in (END, *steps):
+        if result.successors(source) != _printer.usual_successors(result, source):
+            for target in filter(None, result.successors(source)):
+                steps[target].label = _printer.label(result, target)
+    return result
+
+
+def _step_lines(new: Template, number: int, was: list[str], unchanged: bool) -> list[str] | None:
     """None if the lines that it had, if any, still serve."""
     usual = new.successors(number) == _printer.usual_successors(new, number)
-    had_arrow = any("->" in line.partition("#")[0] for line in was)
-    if number:
-        unchanged = old.steps.get(number) == new.steps[number]
-        label = new.steps[number].label
-        head = (f"{label}: " if label else "") + _printer.call(new, number)
-    else:
-        unchanged, head = old.start == new.start, "start"
+    had_arrow = any("->" in _split(line)[0].split() for line in was)
     if unchanged and (usual or had_arrow):
         return None
+    head = "start"
+    if number:
+        label = new.steps[number].label
+        head = (f"{label}: " if label else "") + _printer.call(new, number)
     if usual:
         return [head] if number else []
     return _printer.with_arrow(new, number, head)
 
 
 def _comments(lines: list[str]) -> str:
-    return "".join(f"  #{line.partition('#')[2].rstrip()}" for line in lines if "#" in line)
+    return "".join(f"  {comment}" for _, comment in map(_split, lines) if comment)
 
 
 def rewrite(text: str, old: Template, new: Template, histograms: Sequence[Histogram] = ()) -> str:
-    """`old` is what `text` says. `new` may have more steps. Comments are kept."""
+    """`old` is what `text` says. `new` may have more steps, or lack some. Comments are kept."""
     lines = text.removeprefix("\ufeff").replace("\r\n", "\n").removesuffix("\n").split("\n")
     keywords, steps = _locate(lines)
     out = [[line] for line in lines]
 
-    before, after = _printer.header(old), _printer.header(new)
-    for keyword in _BOUNDS:
+    final = _renumbered(new)
+    before, after = _printer.header(old), _printer.header(final)
+    for keyword in _REVISED:
         value = after.get(keyword)
         if keyword == "length" and keyword in keywords:
             changed, value = old.length != new.length, f"..{new.length}"
@@ -67,10 +89,17 @@ def rewrite(text: str, old: Template, new: Template, histograms: Sequence[Histog
         elif changed:
             out[keywords["arch"]].append(f"{keyword} {value}")
 
-    for number in (0, *new.steps):
+    for number in old.steps.keys() - new.steps.keys():
+        for at in steps[number]:
+            out[at] = list(filter(None, _split(lines[at])[1:]))
+    for position, number in enumerate((END, *new.steps)):
         places = steps.get(number, [])
         was = [lines[at] for at in places]
-        written = _step_lines(old, new, was, number)
+        unchanged = old.start == new.start
+        if number:
+            labelled = replace(new.steps[number], label=final.steps[position].label)
+            unchanged = old.steps.get(number) == labelled
+        written = _step_lines(final, position, was, unchanged)
         if written is None:
             continue
         written[:1] = [line + _comments(was) for line in written[:1]]

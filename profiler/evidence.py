@@ -1,23 +1,24 @@
 """A thread's steady iterations, as sequences of steps: all that its template is made from."""
 
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..core import native
-from ..core.template import END
-from .collect import Recording, Shape
+from ..core.template import END, EXIT
+from . import _keys, _media, _patterns
+from ._media import Medium
+from .collect import Recording
 from .iterations import Iterations
-from .signatures import RECEIVES, Role, roles
+from .signatures import Role, roles
 from .timing import MIN_SAMPLES, Samples
 
-_MAX_SELECTIONS = 48
-"""Of one syscall. With more, they would not fit among one step's successors."""
-_MAX_PEERS = 8
+_DRIVEN = 0.1
+"""Of the working iterations. A device that is written to in so many is an output."""
 _FULL_SHARE = 0.01
 _EARLY = 0.1
 """Of a thread's working iterations. What it does only this early may belong to start-up."""
@@ -25,39 +26,6 @@ _QUIET, _QUIET_SHARE = 32, 0.01
 """Start-up is over once this many iterations, and this share of all, have had nothing of it."""
 
 Edge = tuple[int, int]
-
-
-class StepKey(NamedTuple):
-    nr: int
-    selection: tuple[int, ...]
-    address: bytes | None
-
-
-def selection(recording: Recording, shape: Shape) -> tuple[int, ...]:
-    pairs = zip(roles(recording.abi, shape.nr), shape.values, strict=True)
-    return tuple(value for role, value in pairs if role == Role.SELECTOR)
-
-
-def _step_keys(recording: Recording) -> list[StepKey]:
-    """The step of each shape."""
-    selected = [selection(recording, shape) for shape in recording.shapes]
-    selections: defaultdict[int, set[tuple[int, ...]]] = defaultdict(set)
-    for shape, chosen in zip(recording.shapes, selected, strict=True):
-        selections[shape.nr].add(chosen)
-    targets = [
-        (shape.nr, chosen if len(selections[shape.nr]) <= _MAX_SELECTIONS else ())
-        for shape, chosen in zip(recording.shapes, selected, strict=True)
-    ]
-    peers: defaultdict[tuple[int, tuple[int, ...]], set[bytes]] = defaultdict(set)
-    for shape, target in zip(recording.shapes, targets, strict=True):
-        peers[target].add(shape.address)
-
-    def address(shape: Shape, seen: set[bytes]) -> bytes | None:
-        receives = recording.abi.syscall_name(shape.nr) in RECEIVES
-        return None if len(seen) > _MAX_PEERS or (receives and seen != {b""}) else shape.address
-
-    pairs = zip(recording.shapes, targets, strict=True)
-    return [StepKey(*target, address(shape, peers[target])) for shape, target in pairs]
 
 
 @dataclass(frozen=True)
@@ -75,11 +43,14 @@ class Sequence:
 class Evidence:
     """Adds to the table of iterations the columns "sequence", "startup" and "steady"."""
 
-    def __init__(self, recording: Recording, iterations: Iterations) -> None:
+    def __init__(
+        self, recording: Recording, iterations: Iterations, files: Iterable[bytes] = ()
+    ) -> None:
+        """`files` are those that the thread's template already has."""
         self.recording, self.iterations = recording, iterations
         self.table = table = iterations.table
         self.shapes = list(recording.shapes)
-        keys = _step_keys(recording)
+        keys = _keys.of_shapes(recording, files)
         numbers = {key: number for number, key in enumerate(dict.fromkeys(keys), 1)}
         self.keys = {number: key for key, number in numbers.items()}
         self.step_of_shape = np.array([numbers[key] for key in keys], np.int32)
@@ -102,6 +73,9 @@ class Evidence:
         self.uses = pd.DataFrame({"sequence": sequence, "shape": shape, "n": counted.to_numpy()})
         self.full = self._find_full_steps()
         self.sequences = self._weigh(usable)
+        self.shares = self._find_shares(usable)
+        """For each step, the share of the working iterations that have it."""
+        self.media = self._find_media()
 
     def _startup_length(self, sequences: "pd.Series[int]", most: int) -> int:
         """How many working iterations go by before a thread does only what it goes on doing."""
@@ -129,14 +103,57 @@ class Evidence:
         return startup
 
     def _find_full_steps(self) -> set[int]:
+        abi = self.recording.abi
+        numbers = np.array([shape.nr for shape in self.shapes], np.uint32)
+        harmless, opens, closes = abi.harmless(numbers), abi.opens(numbers), abi.closes(numbers)
         total: Counter[int] = Counter()
         unholdable: Counter[int] = Counter()
-        harmless = self.recording.abi.harmless(np.array([s.nr for s in self.shapes], np.uint32))
+        opening: set[int] = set()
+        closing: set[int] = set()
         for shape, count in self.shape_counts(self.uses).items():
             step = int(self.step_of_shape[shape])
+            named = bool(self.keys[step].file) and (opens[shape] or closes[shape])
             total[step] += count
-            unholdable[step] += 0 if harmless[shape] and self.shapes[shape].plain else count
-        return {step for step in total if unholdable[step] > _FULL_SHARE * total[step]}
+            unholdable[step] += count * (
+                not ((harmless[shape] or named) and self.shapes[shape].plain)
+            )
+            if named:
+                (opening if opens[shape] else closing).add(step)
+        full = {step for step in total if unholdable[step] > _FULL_SHARE * total[step]}
+        full.update(sorted(opening - full, key=lambda step: -total[step])[native.MAX_OPENS :])
+        # A close is held only if its open was.
+        held = {self.keys[step].file for step in opening - full}
+        held -= {self.keys[step].file for step in opening & full}
+        return full | {step for step in closing if self.keys[step].file not in held}
+
+    def _find_shares(self, usable: pd.DataFrame) -> dict[int, float]:
+        counts = usable["sequence"][usable["work"] > 0].value_counts()
+        shares = dict.fromkeys(self.keys, 0.0)
+        for number, share in zip(counts.index, (counts / counts.sum()).tolist(), strict=True):
+            for step in set(self._paths[number]):
+                shares[step] += share
+        return shares
+
+    def _find_media(self) -> dict[int, Medium]:
+        """Outputs are PWMs, and the devices or rows of like files that the loop keeps writing."""
+        media = {step: _media.of(key.file) for step, key in self.keys.items()}
+        written = {
+            step: key.file
+            for step, key in self.keys.items()
+            if roles(self.recording.abi, key.nr)[EXIT] == Role.SENT
+            and media[step] in (Medium.DEVICE, Medium.STORAGE)
+        }
+        driven = {file for step, file in written.items() if self.shares[step] >= _DRIVEN}
+        rows = Counter(map(_patterns.family, driven))
+        for step, file in written.items():
+            is_device = media[step] == Medium.DEVICE and b"/leds/" not in file
+            in_row = media[step] == Medium.STORAGE and rows[_patterns.family(file)] > 1
+            if b"*" not in file and (b"/pwm" in file or (file in driven and (is_device or in_row))):
+                media[step] = Medium.OUTPUT
+        for step, key in self.keys.items():
+            if media[step] == Medium.UNKNOWN:
+                media[step] = _keys.medium_of_unnamed(self.recording.abi, key)
+        return media
 
     def _weigh(self, usable: pd.DataFrame) -> dict[int, Sequence]:
         """The sequences, the most frequent first."""

@@ -23,6 +23,7 @@ class Iterations:
     damaged           records may be lost from it
     vague             it comes from a run that left out values
     duration, period  in us, or NaN; core/reducer.h defines them
+    wait              from its boundary to its first work, in us, or NaN
     """
 
     table: pd.DataFrame
@@ -78,9 +79,12 @@ def _split(trace: Rows, missing: Spans) -> pd.DataFrame:
 
     working = np.flatnonzero(work)
     began = time[(offsets + lengths - work)[working]]
-    ended = np.r_[(time[offsets] - trace["idle"][offsets].astype(np.int64) * NS_PER_US)[1:], 0]
+    slept = time[offsets] - trace["idle"][offsets].astype(np.int64) * NS_PER_US
+    ended = np.r_[slept[1:], 0]
     end_known = np.r_[leading[1:] & (Trait.UNTIMED | Trait.VAGUE) == 0, False]
-    duration, period = np.full((2, len(offsets)), np.nan)
+    duration, period, wait = np.full((3, len(offsets)), np.nan)
+    start_known = timed & (leading & Trait.UNTIMED == 0)
+    wait[working] = np.where(start_known[working], began - slept[working], np.nan)
     duration[working] = np.where((timed & end_known)[working], ended[working] - began, np.nan)
     untimed_so_far = np.cumsum(~timed)[working]
     unbroken = (np.diff(untimed_so_far) == 0) & timed[working[:-1]]
@@ -99,6 +103,7 @@ def _split(trace: Rows, missing: Spans) -> pd.DataFrame:
             "vague": anywhere & Trait.VAGUE != 0,
             "duration": np.maximum(duration, 0) // NS_PER_US,
             "period": period // NS_PER_US,
+            "wait": wait // NS_PER_US,
         }
     )
 

@@ -3,25 +3,20 @@
 import posixpath
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..auditlog.log import Log
 from ..auditlog.strings import readable
 from ..core import native
-from ..core.errors import InputError
-from ..core.syscalls import ABIS
-from . import iterations, report, select
+from . import _conditions, _doubts, _obstacles, _waits, iterations, report, select
+from ._obstacles import WORTH_MENTIONING
 from ._programs import Program
 from .build import Learned
-from .collect import Recording, Trait, collect
+from .collect import Collection as Recordings
+from .collect import Recording, collect
 from .evidence import Evidence
 from .report import ThreadReport
 from .timing import Policy
-from .values import ENOUGH
-
-_WORTH_MENTIONING = 100
-"""Events. Every log has short-lived programs that make fewer."""
-_MAX_EXE, _MAX_THREAD = 255, 15
 
 
 @dataclass
@@ -46,39 +41,15 @@ def _title(program: Program) -> str:
     return f"{readable(program.thread)} ({readable(program.exe)})"
 
 
-def _count(recording: Recording) -> tuple[int, int]:
-    """Its events, and how many of them begin an iteration."""
-    parts = [part for trace in recording.traces.values() for part in trace]
-    return sum(map(len, parts)), sum(int((part["is"] & Trait.FIRST).sum()) for part in parts)
-
-
-def _obstacle(program: Program, boundaries: int) -> str | None:
-    if not boundaries:
-        return (
-            "it has no boundary, so it has no iterations. Record it in profile mode, or audit its"
-            " sleeps, or name the call at which it waits with --boundary"
-        )
-    if boundaries < ENOUGH:
-        return f"it has only {boundaries} iterations"
-    if not program.exe.startswith(b"/") or b"\0" in program.exe + program.thread:
-        return "the log does not name its executable"
-    if len(program.exe) > _MAX_EXE or len(program.thread) > _MAX_THREAD:
-        return f"its path is longer than {_MAX_EXE} bytes, or its name than {_MAX_THREAD}"
-    return None
-
-
-def _loops(evidence: Evidence) -> bool:
-    """A program that merely waits a few times is no loop."""
-    counts = [sequence.iterations for sequence in evidence.sequences.values() if sequence.saving]
-    return max(counts, default=0) >= ENOUGH // 2 or sum(counts) >= _WORTH_MENTIONING
-
-
-def _check_boundaries(names: Sequence[str]) -> None:
-    if len(names) > native.MAX_BOUNDARIES:
-        raise InputError(f"at most {native.MAX_BOUNDARIES} boundaries can be added")
-    for name in names:
-        if all(abi.syscall_number(name) is None for abi in ABIS.values()):
-            raise InputError(f"the boundary '{name}' is not a syscall")
+def _obstacle(recording: Recording, collection: Recordings) -> str | None:
+    """A thread that waits for a timer, a device or a peer is given its boundary on the way."""
+    if obstacle := _obstacles.of_processes(recording, collection):
+        return obstacle
+    waits = _waits.find(recording)
+    for wait in waits:
+        if wait.is_sure and len(recording.conditions) < native.MAX_BOUNDARIES:
+            _waits.adopt(recording, wait)
+    return _obstacles.of_loop(recording, waits)
 
 
 def _cautions(thread: ThreadReport, evidence: Evidence) -> list[str]:
@@ -99,6 +70,9 @@ def _cautions(thread: ThreadReport, evidence: Evidence) -> list[str]:
             f"new sequences were still appearing when the recording ended: in its last tenth,"
             f" {thread.new_sequences_at_end}, with {thread.new_transitions_at_end} new transitions"
         )
+    if len(containers := evidence.recording.containers) > 1:
+        names = ", ".join(readable(name) or "the host" for name, _ in containers.most_common())
+        found.append(f"it ran in more than one place, and binds only in the first: {names}")
     return found
 
 
@@ -108,36 +82,37 @@ def profile(
     budget: int | None = None,
     boundaries: Sequence[str] = (),
 ) -> Profile:
-    _check_boundaries(boundaries)
-    collection = collect(log, boundaries)
+    """Each of `boundaries` is a syscall, which conditions may follow as in a template."""
+    _conditions.check(boundaries)
+    collection, policy = collect(log, boundaries), policy or Policy()
     result = Profile()
     for arch in sorted(collection.unsupported):
         result.warnings.append(f"programs of arch={arch:x} cannot be reduced, and were left out")
 
     threads: dict[str, Evidence] = {}
-    counts = {program: _count(recording) for program, recording in collection.recordings.items()}
-    for program in sorted(counts, key=lambda program: -counts[program][0]):
+    counts = {it: _obstacles.count(recording)[0] for it, recording in collection.recordings.items()}
+    for program in sorted(filter(counts.get, counts), key=lambda program: -counts[program]):
         recording = collection.recordings[program]
-        if not (obstacle := _obstacle(program, counts[program][1])):
+        if not (obstacle := _obstacle(recording, collection)):
             evidence = Evidence(recording, iterations.split(recording, collection))
             threads[_name(program, threads)] = evidence
-        elif counts[program][0] >= _WORTH_MENTIONING:
+        elif counts[program] >= WORTH_MENTIONING:
             result.warnings.append(f"{_title(program)} gets no template: {obstacle}")
 
-    learnable = {name: evidence for name, evidence in threads.items() if _loops(evidence)}
-    result.templates = select.choose(learnable, policy or Policy(), budget)
+    obstacles = {name: _obstacles.of_sequences(evidence) for name, evidence in threads.items()}
+    learnable = {name: evidence for name, evidence in threads.items() if not obstacles[name]}
+    result.templates = select.choose(learnable, policy, budget)
     for name, evidence in threads.items():
-        if name not in learnable and len(evidence.steps) < _WORTH_MENTIONING:
+        if obstacles[name] and len(evidence.steps) < WORTH_MENTIONING:
             continue
-        result.threads.append(report.describe(evidence, result.templates.get(name)))
-        cautions = _cautions(result.threads[-1], evidence)
-        if name not in result.templates:
-            cause = (
-                "it does not fit"
-                if name in learnable
-                else "too little of it repeats, or can be reduced"
-            )
-            cautions.append(f"it gets no template: {cause}")
+        learned = result.templates.get(name)
+        doubts = _doubts.find(evidence, learned, policy) if learned else []
+        result.threads.append(replace(report.describe(evidence, learned), seen_too_little=doubts))
+        cautions = _cautions(result.threads[-1], evidence) + doubts
+        if learned:
+            cautions += _doubts.of_numbers(learned.compiled.template)
+        else:
+            cautions.append(f"it gets no template: {obstacles[name] or 'it does not fit'}")
         result.warnings += (f"{_title(evidence.recording.program)}: {c}" for c in cautions)
 
     if any(evidence.recording.lacks_tid for evidence in threads.values()):

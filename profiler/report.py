@@ -1,6 +1,6 @@
 """What the profiler found in a thread, in the terms of the paper's Table 2 and equations 1 to 6."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -51,6 +51,7 @@ class ThreadReport:
     thread_bytes: int
     """Of each bound thread, besides its ring."""
     predicted: Prediction
+    seen_too_little: list[str] = field(default_factory=list)
 
 
 def _predict(evidence: Evidence, learned: Learned | None) -> Prediction:
@@ -98,7 +99,7 @@ def describe(evidence: Evidence, learned: Learned | None) -> ThreadReport:
     # As in the paper, a boundary is no part of a sequence.
     table = table.assign(calls=evidence.iterations.fingerprints(evidence.steps, skip=1))
     steady = table[table["steady"]]
-    working = steady[steady["work"] > 0]
+    working = steady[steady["work"] > 0].sort_values("time", kind="stable")
     found = working.groupby("calls", sort=False)["work"].agg(["first", "size"])
     found = found.sort_values("size", ascending=False, kind="stable")
     ending = len(working) - int(len(working) * _ENDING)

@@ -1,28 +1,27 @@
-"""Revises existing templates from a later log: their steps and bounds, or their timing alone."""
+"""Revises templates by a later log: their steps and bounds, their timing, or their version."""
 
 import copy
 import difflib
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from ..auditlog import templates as template_files
 from ..auditlog.log import Log
 from ..core import native
 from ..core.compiler import _printer
 from ..core.errors import InputError
-from ..core.template import END, Compiled, Step, Template, Window, allows
-from . import edit, iterations, values
+from ..core.template import Compiled, Template, Window
+from . import _matching, _steps, edit, iterations
+from ._folding import Folder
+from ._pace import Pace
 from ._programs import Program
-from .build import histograms, new_label
-from .collect import Recording, Shape, collect
-from .evidence import Evidence, StepKey, selection
+from .build import histograms
+from .collect import Recording, collect
+from .evidence import Evidence
 from .iterations import Iterations
-from .signatures import RECEIVES, Role, roles
 from .timing import MIN_SAMPLES, Histogram, Policy, Samples
 
 
@@ -38,62 +37,6 @@ class Revision:
         return "".join(difflib.unified_diff(*sides, str(self.path), str(self.path)))
 
 
-def _accepts(step: Step, shape: Shape) -> bool:
-    fits = step.nr == shape.nr and all(map(allows, step.values, shape.values))
-    return fits and step.address in (None, shape.address)
-
-
-def _same_step(recording: Recording, step: Step, shape: Shape) -> bool:
-    """It is the same call on the same thing, whatever else differs."""
-    triples = zip(roles(recording.abi, shape.nr), step.values, shape.values, strict=True)
-    selects = all(allows(choices, v) for role, choices, v in triples if role == Role.SELECTOR)
-    return step.nr == shape.nr and selects and step.address in (None, shape.address)
-
-
-def _add_step(recording: Recording, template: Template, shape: Shape) -> int:
-    abi = recording.abi
-    receives = shape.address and abi.syscall_name(shape.nr) in RECEIVES
-    key = StepKey(shape.nr, selection(recording, shape), None if receives else shape.address)
-    pinned = [
-        ((v, v),) if role else ()
-        for role, v in zip(roles(abi, shape.nr), shape.values, strict=True)
-    ]
-    step = Step(shape.nr, new_label(abi, key, template), list(pinned), key.address)
-    step.full = not abi.harmless(np.array([shape.nr], np.uint32))[0]
-    template.steps[len(template.steps) + 1] = step
-    return len(template.steps)
-
-
-def _step_for(recording: Recording, template: Template, state: int, shape: Shape) -> int:
-    """The step that takes this event, made or widened as little as will do."""
-    following = [number for number in template.successors(state) if number != END]
-    number = next((n for n in following if _accepts(template.steps[n], shape)), None)
-    alike = (
-        n for n in (*following, *template.steps) if _same_step(recording, template.steps[n], shape)
-    )
-    number = number or next(alike, None) or _add_step(recording, template, shape)
-    step = template.steps[number]
-    for index, value in enumerate(shape.values):
-        if not allows(step.values[index], value):
-            step.values[index] = values.merged([*step.values[index], (value, value)])
-    step.full |= not shape.plain
-    return number
-
-
-def _fold(recording: Recording, template: Template, shapes: list[Shape]) -> None:
-    path = [END]
-    for shape in [*shapes, None]:
-        number = _step_for(recording, template, path[-1], shape) if shape else END
-        if number not in template.successors(path[-1]):
-            template.successors(path[-1]).append(number)
-        path.append(number)
-    for number, count in Counter(path[1:-1]).items():
-        step = template.steps[number]
-        step.least = min(step.least, count) if step.most > 1 else int(count > 1)
-        step.most = max(step.most, count)
-    template.length = max(template.length, len(shapes))
-
-
 def _widened(window: Window, samples: Samples, policy: Policy) -> Window:
     if not len(samples):
         return window
@@ -102,22 +45,24 @@ def _widened(window: Window, samples: Samples, policy: Policy) -> Window:
     return Window(least, wide.most if samples.max() > window.most else window.most)
 
 
-def _distinct(
-    recording: Recording, split: Iterations, rows: pd.DataFrame
-) -> Iterator[tuple[int, list[Shape]]]:
-    """Each different iteration among these, with its fingerprint."""
-    shapes = list(recording.shapes)
-    first = rows.drop_duplicates("calls")
-    for calls, offset, length in zip(first["calls"], first["offset"], first["length"], strict=True):
-        yield calls, [shapes[shape] for shape in split.shapes[offset : offset + length].tolist()]
-
-
 def _valid(template: Template) -> bool:
     try:
         Compiled.from_text(_printer.text(template).encode())
     except InputError:
         return False
     return True
+
+
+def _fit_files(recording: Recording, old: Template, new: Template) -> None:
+    files = _steps.Files(recording)
+    for number, step in new.steps.items():
+        seen = replace(step)
+        files.fit(seen)
+        step.replaceable |= seen.replaceable
+        if number not in old.steps:
+            step.descriptors = seen.descriptors
+        elif step.descriptors and (count := files.descriptors(step)) > step.descriptors:
+            step.descriptors = count if count <= native.MAX_DESCRIPTORS else 0
 
 
 _Reviser = Callable[
@@ -129,14 +74,13 @@ def fold_deviations(
     recording: Recording, split: Iterations, old: Template, policy: Policy, remarks: list[str]
 ) -> tuple[Template, list[Histogram]]:
     """Start-up is not folded in: it lasts until the template first accepts some work."""
-    table = split.table.assign(calls=split.fingerprints(split.shapes))
-    table = table[table["whole"] & ~table["damaged"]]
-    deviating = set()
-    for calls, shapes in _distinct(recording, split, table[~table["vague"]]):
-        trial = copy.deepcopy(old)
-        _fold(recording, trial, shapes)
-        if trial != old:
-            deviating.add(calls)
+    folder = Folder(Evidence(recording, split, (step.file for step in old.steps.values())))
+    table = _matching.whole_iterations(split)
+    deviating = {
+        calls
+        for calls, shapes in _matching.distinct(recording, split, table[~table["vague"]])
+        if _matching.walk(old, shapes) is None
+    }
     deviates = table["calls"].isin(deviating) & ~table["vague"]
     started = (~deviates & (table["work"] > 0)).groupby(table["thread"]).cummax()
     never_started = ~started.groupby(table["thread"]).transform("any")
@@ -144,17 +88,15 @@ def fold_deviations(
     folding = steady[deviates[steady.index]]
 
     new, refused = copy.deepcopy(old), set()
-    for calls, shapes in _distinct(recording, split, folding):
-        trial = copy.deepcopy(new)
-        _fold(recording, trial, shapes)
-        if len(shapes) <= native.MAX_LENGTH and (trial == new or _valid(trial)):
-            new = trial
-        else:
-            refused.add(calls)
-    for source in (END, *new.steps):
-        if new.successors(source) != _printer.usual_successors(new, source):
-            for target in filter(None, new.successors(source)):
-                new.steps[target].label = _printer.label(new, target)
+    for calls, shapes in _matching.distinct(recording, split, folding):
+        if _matching.walk(new, shapes) is None:
+            trial = copy.deepcopy(new)
+            folder.fold(trial, shapes)
+            if len(shapes) <= native.MAX_LENGTH and _valid(trial):
+                new = trial
+            else:
+                refused.add(calls)
+    _fit_files(recording, old, new)
 
     periods = steady["period"].drop(steady[steady["work"] > 0].drop_duplicates("thread").index)
     durations = np.r_[steady["duration"].dropna(), recording.told_durations]
@@ -173,7 +115,9 @@ def fold_deviations(
 def retime(
     recording: Recording, split: Iterations, old: Template, policy: Policy, remarks: list[str]
 ) -> tuple[Template, list[Histogram]]:
-    durations, periods = Evidence(recording, split).times()
+    """It leaves no room for slower devices, and so the log should be from the real ones."""
+    evidence = Evidence(recording, split)
+    durations, periods = evidence.times()
     durations = np.r_[durations, recording.told_durations]
     periods = np.r_[periods, recording.told_periods]
     new = copy.deepcopy(old)
@@ -182,7 +126,10 @@ def retime(
             f"timing kept: the log has {len(durations)} samples, of {MIN_SAMPLES} needed"
         )
         return new, []
-    new.duration, new.period = policy.duration(durations), policy.period(periods)
+    new.duration = policy.duration(durations)
+    # A log in match or hp cannot show that data sets the pace, but the template may.
+    if old.period != Window() or old.duration == Window():
+        new.period = Pace(evidence).period(policy, periods)
     remarks.append(f"timing learned from {len(durations):,} samples")
     return new, histograms(durations, periods)
 

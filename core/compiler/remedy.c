@@ -23,6 +23,7 @@ struct fields {
 	char seen[SPELLED_SIZE];
 	char expected[SPELLED_SIZE];
 	char file[SPELLED_SIZE];
+	char descriptor[SPELLED_SIZE];
 };
 
 /* Audit writes a string in quotes or, if that is not safe, in hex. */
@@ -79,26 +80,18 @@ static void spell(const struct value *value, char *out)
 	ell_text_add(&text, quote);
 }
 
-/* An address is hex whether or not it has quotes, unless it is spelled out already. */
 static void spell_address(const char *fields, const char *name, char *out)
 {
 	struct ell_text text = ell_text_begin(out, SPELLED_SIZE);
 	char host[INET6_ADDRSTRLEN];
-	u8 address[ELL_MAX_ADDRESS];
+	u8 bytes[ELL_MAX_ADDRESS];
 	struct value value;
-	const u8 *bytes = address;
 	int size, family, port;
 
 	read_field(fields, name, &value);
-	size = ell_lex_hex((char *)value.data, address, sizeof(address));
-	if (size <= 0 && value.size > 1 && !value.data[1]) {
-		bytes = value.data;
-		size = (int)value.size;
-	} else if (size <= 0) {
-		spell(&value, out);
+	size = ell_lex_hex((char *)value.data, bytes, sizeof(bytes));
+	if (size <= 0)
 		return;
-	}
-
 	family = size < 8 || bytes[1] ? AF_UNSPEC : bytes[0];
 	port = family ? bytes[2] << 8 | bytes[3] : 0;
 	if (family == AF_INET && inet_ntop(family, bytes + 4, host, sizeof(host))) {
@@ -148,14 +141,17 @@ static void of_address(const struct fields *f, struct ell_text *cause, struct el
 
 static void of_file(const struct fields *f, struct ell_text *cause, struct ell_text *change)
 {
-	if (!*f->seen) {
-		ell_text_format(cause, "the file has no known name, where %s was expected",
+	if (!*f->seen || !strcmp(f->seen, "?")) {
+		ell_text_format(cause, "the log cannot name the descriptor, where %s was expected",
 				f->expected);
 		ell_text_add(change, "record the program from its start, with its opens audited");
-	} else if (!strcmp(f->seen, f->expected)) {
-		ell_text_format(cause, "it was another %s than the thread had used", f->seen);
-		ell_text_format(change, "mark step %s replaceable, or raise its descriptors=",
-				f->step);
+	} else if (!strcmp(f->field, "instance")) {
+		ell_text_format(cause, "%s was not the file that the thread had used", f->seen);
+		ell_text_format(change, "mark step %s replaceable", f->step);
+	} else if (!strcmp(f->field, "descriptor")) {
+		ell_text_format(cause, "descriptor %s (%s) was one more than the step holds",
+				f->descriptor, f->seen);
+		ell_text_format(change, "raise descriptors= of step %s, or leave it out", f->step);
 	} else {
 		ell_text_format(cause, "the file was %s, not %s", f->seen, f->expected);
 		ell_text_format(change, "add a step like %s with file=%s", f->step, f->seen);
@@ -271,6 +267,7 @@ void ell_remedy_find(const char *fields, struct ell_remedy *remedy)
 	spell_field(fields, "step", f.step);
 	spell_field(fields, "field", f.field);
 	spell_field(fields, "file", f.file);
+	spell_field(fields, "descriptor", f.descriptor);
 	if (!strcmp(f.reason, "address")) {
 		spell_address(fields, "seen", f.seen);
 		spell_address(fields, "expected", f.expected);

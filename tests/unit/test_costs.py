@@ -75,7 +75,7 @@ SIX = "0A0038D6" + "00" * 19 + "01" + "00" * 4
             "give step gcs addr=192.0.2.10:*",
         ),
         (
-            f'reason="address" step="gcs" seen={SIX} expected={GCS}',
+            f'reason="address" step="gcs" seen="{SIX}" expected="{GCS}"',
             "the address was [::1]:14550",
             "add a step like gcs with addr=[::1]:14550",
         ),
@@ -85,7 +85,13 @@ SIX = "0A0038D6" + "00" * 19 + "01" + "00" * 4
             'the file was "/a b", not /dev/x',
             'add a step like m with file="/a b"',
         ),
-        ('reason="file" step="m" seen="udp" expected="udp"', "another udp", "replaceable"),
+        ('reason="file" step="m" field="instance" seen="udp"', "udp was not the", "replaceable"),
+        (
+            'reason="file" step="m" field="descriptor" seen="udp" descriptor="7"',
+            "descriptor 7 (udp)",
+            "raise descriptors= of step m",
+        ),
+        ('reason="file" step="m" field="name" seen=""', "cannot name", "from its start"),
         (
             'reason="syscall" step="m" seen="read" expected="write" file="/dev/x"',
             "read file=/dev/x came in place of write",

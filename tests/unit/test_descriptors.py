@@ -196,8 +196,8 @@ def test_a_swap_by_another_thread_within_a_run_is_ambiguous_and_never_wrong(stor
     loop.thread(701, "other").call("dup3", 4, 3, exit=3)
     loop.loop(230)
     full, reduced = story.save(tmp_path / "full.log"), tmp_path / "reduced.log"
-    cli.ellipsis("profile", full, "-o", tmp_path / "learned")
-    cli.ellipsis("reduce", full, "-t", tmp_path / "learned", "--mode", mode, "-o", reduced)
+    (tmp_path / "loop.tpl").write_text(made_up.template("clock_nanosleep\nwrite a0=3"))
+    cli.ellipsis("reduce", full, "-t", tmp_path, "--mode", mode, "-o", reduced)
     truth, found = (cli.events(log, "--syscall", "write") for log in (full, reduced))
     assert sum(event["reconstructed"] for event in found) > 400
     unsure = [event for event in found if event["path_mark"] == "ambiguous"]

@@ -34,7 +34,7 @@ def deviations(folder, log, learned):
 def test_it_pins_what_is_steady_and_leaves_out_addresses_and_start_up(flight, tmp_path):
     found, _, _ = learn(tmp_path, flight.full)
     assert calls(found["loop"]) == [
-        "write a0=3 a2=7 exit=7",
+        "write file=/srv/pwm0 a2=7 exit=7",
         "write a0=4 a2=7 exit=7",
         "write a0=5 a2=1..92 exit=1..92 times=1..5",
     ]
@@ -82,9 +82,9 @@ def test_values_are_pinned_or_in_a_set_or_in_a_range_or_free(tmp_path):
     assert calls(learn(tmp_path, log)[0]["loop"]) == [
         "write a0=3 a2=1|7 exit=1|7",
         "write a0=4 a2=1..436 exit=1..436",
-        "pread64 a0=6 a2=11 exit=5",
-        "recvfrom a0=7 a2=99 a3=64 exit=9 addr=*",
-        "sendto a0=7 a2=9 a3=0 exit=9 addr=020038D67F000001",
+        "pread64 a0=6 a2=11 exit=1..11",
+        "recvfrom file=socket descriptors=1 a2=99 a3=64 exit=1..99 addr=*",
+        "sendto file=socket descriptors=1 a2=1..512 a3=0 exit=1..512 addr=127.0.0.1:14550",
         "close a0=8 exit=0 full",
     ]
 

@@ -114,7 +114,7 @@ def test_diff_finds_events_that_are_missing_or_added_and_other_records(flight, t
 @pytest.mark.parametrize("harm", ["deleted", "flipped", "relabelled", "cut", "boastful"])
 def test_a_damaged_run_costs_exactly_its_own_events(flight, tmp_path, mode, harm):
     run = raw.ours(flight.reduced[mode], "run", tid="700")[2]
-    at = run.body.index("v1.") + 9
+    at = run.body.index('packed="v') + 17
     body = {
         "deleted": None,
         "flipped": run.body[:at] + "AB"[run.body[at] == "A"] + run.body[at + 1 :],
@@ -130,7 +130,8 @@ def test_a_damaged_run_costs_exactly_its_own_events(flight, tmp_path, mode, harm
 
     damaged = edited(flight.reduced[mode], tmp_path / "a.log", change)
     found = cli.summary(damaged)
-    start, lost = int(run["first"]), int(run["events"]) - (mode != "match")
+    anchored = run.serial in {it.serial for it in raw.records(flight.reduced[mode], "SYSCALL")}
+    start, lost = int(run["first"]), int(run["events"]) - anchored
     kind = "lost" if harm == "deleted" else "unparsed"
     assert found["threads"][0]["gaps"] == [{"first": start, "last": start + lost - 1, "kind": kind}]
     assert (found["lost_events"], found["syscall_events"]) == (lost, 816 - lost)

@@ -105,7 +105,7 @@ def test_a_drawing_has_the_steps_and_the_histograms(flight, tmp_path):
     cli.ellipsis("show", flight.templates, "--svg", tmp_path / "a.svg")
     root = ElementTree.parse(tmp_path / "a.svg").getroot()
     texts = list(root.itertext())
-    assert "write3: write a0=3 a2=7 exit=7" in texts
+    assert "write-srv-pwm0: write file=/srv/pwm0 a2=7 exit=7" in texts
     assert "read6: read a0=6 a2=8 exit=8" in texts
     assert sum(text.startswith(("duration: ", "period: ")) for text in texts) == 4
 
