@@ -15,6 +15,7 @@ from .accounting._clock import Clock
 from .accounting._expected import Expectations
 from .accounting._late import Reordering
 from .accounting._losses import Accounting
+from .accounting._monotonic import Monotonic
 from .accounting._order import in_order
 from .accounting._spans import Spans
 from .events import Events, Flag
@@ -65,6 +66,7 @@ class Log:
         """Turns events' lines into numbers that rise in the kernel's order."""
         self._expectations = Expectations(self.accounting, self.positions)
         self.clock = Clock(self.positions)
+        self.monotonic = Monotonic(self.positions)
         self.problems: list[Problem] = []
         self.problem_count = 0
         self.record_count = 0
@@ -119,6 +121,7 @@ class Log:
         for batch in self._reordering.restored(batches):
             found = True
             self.clock.add(batch)
+            self.monotonic.add(batch)
             yield batch
         if not found and self.problems:
             first = self.problems[0]

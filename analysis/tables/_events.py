@@ -63,6 +63,7 @@ SCHEMA = pa.schema(
         "line": pa.int64(),
         "records": pa.string(),
         "expected": pa.bool_(),
+        "monotonic_ns": pa.int64(),
     }
 )
 
@@ -151,6 +152,7 @@ class Tabulator:
             Mark.OBSERVED,
         )
         context = self._threads.context(events)
+        monotonic = self.log.monotonic.of(events)
         numbered = ~events.packed & ~events.has(Flag.UNNUMBERED)
         return {
             "node": _texts(self._string, events["node"]),
@@ -158,6 +160,7 @@ class Tabulator:
             "time": _where(time // NS_PER_US, known, pa.int64()).view(TIME),
             "latest": _where(events["latest"] // NS_PER_US, bounded, pa.int64()).view(TIME),
             "time_ns": _where(time, known, pa.int64()),
+            "monotonic_ns": _where(monotonic, monotonic >= 0, pa.int64()),
             "time_mark": _labels(marks, _MARKS),
             "serial": _where(events["serial"], numbered, pa.int64()),
             "seq": _where(events["seq"], events["seq"] != 0, pa.int64()),

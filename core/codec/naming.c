@@ -14,14 +14,21 @@ void ell_naming_reset(struct ell_naming *naming)
 	       offsetof(struct ell_naming, count));
 }
 
+static u32 shared(const char *a, const char *b)
+{
+	u32 len = 0;
+
+	while (a[len] && a[len] == b[len])
+		len++;
+	return len;
+}
+
 /* Write @given to @out, as what it shares with each end of @like, and the rest. */
 static u8 pass_text(struct ell_coder *coder, struct ell_naming *n, char *out, const char *like,
 		    const char *given)
 {
-	u32 old = strlen(like), len = strlen(given), head = 0, tail = 0, middle;
+	u32 old = strlen(like), len = strlen(given), head = shared(like, given), tail = 0, middle;
 
-	while (head < len && like[head] == given[head])
-		head++;
 	while (head + tail < len && head + tail < old && like[old - 1 - tail] == given[len - 1 - tail])
 		tail++;
 	middle = len - head - tail;
@@ -44,14 +51,17 @@ static void pass_part(struct ell_coder *coder, struct ell_naming *n, enum ell_fi
 		      struct ell_odds *odds, const char *guess, const struct ell_file *given)
 {
 	char *out = (char *)ell_file_text(&n->spelled, which);
-	const char *text = ell_file_text(given, which);
+	const char *text = ell_file_text(given, which), *like = ell_file_text(&n->before, which);
 
 	if (guess && ell_pass_bit(coder, odds, !strcmp(guess, text))) {
 		n->spelled.len[which] = strlen(guess);
 		memcpy(out, guess, n->spelled.len[which] + 1);
-	} else {
-		n->spelled.len[which] = pass_text(coder, n, out, ell_file_text(&n->before, which), text);
+		return;
 	}
+	if (guess && which == ELL_FILE_NAME &&
+	    ell_pass_bit(coder, &n->near_step, shared(guess, text) > shared(like, text)))
+		like = guess;
+	n->spelled.len[which] = pass_text(coder, n, out, like, text);
 }
 
 static u32 pass_word(struct ell_coder *coder, struct ell_naming *n, struct ell_odds *odds,
@@ -94,7 +104,11 @@ static void spell(struct ell_coder *coder, struct ell_naming *n, const struct el
 	if (opened || (!brief && ell_pass_bit(coder, &n->identified, identified))) {
 		file->flags = ELL_FILE_IDENTIFIED;
 		file->dev = pass_word(coder, n, &n->same[3], n->before.dev, given->dev);
-		file->inode = ell_pass_near(coder, &n->inode, n->before.inode, given->inode);
+		/* A template's files tend to have been made in the order of its steps. */
+		file->inode = n->before.inode + n->stride;
+		if (!pattern || !ell_pass_bit(coder, &n->strides, given->inode == file->inode))
+			file->inode = ell_pass_near(coder, &n->inode, n->before.inode, given->inode);
+		n->stride = file->inode - n->before.inode;
 	}
 	if (opened)
 		pass_open(coder, n, given);

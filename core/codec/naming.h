@@ -27,6 +27,8 @@ struct ell_naming {
 	u8 latest;			/* the previous event's, that had one */
 	u8 next[ELL_NAMING_FILES + 1];	/* what has come after each */
 	struct ell_odds none, again, follows, fresh, as_step, as_name, same[4], identified, opened;
+	struct ell_odds near_step, strides;
+	u64 stride;			/* between the latest two inodes */
 	struct ell_lengths part[3], inode, other;
 	struct ell_file spelled;	/* the latest that was spelled out */
 	struct ell_file before;

@@ -19,10 +19,10 @@ _Static_assert(ELL_MAX_KEYS == 1 << KEY_BITS && ELL_FIELDS == 5 && ELL_MAX_ADDRE
 /* What a step did last time is the guess for what it does next. */
 struct step_model {
 	u64 epoch;
-	u64 value[ELL_FIELDS];
-	u8 key, file;
+	u64 value[ELL_FIELDS], former[ELL_FIELDS];
+	u8 key, file, former_file;
 	bool failed, met;
-	struct ell_odds unchanged, same_file, same[ELL_FIELDS], same_key, fails;
+	struct ell_odds unchanged, same_file, same[2][ELL_FIELDS], same_key, fails;
 	struct ell_step_times times;
 };
 
@@ -34,7 +34,9 @@ struct v2 {
 	u8 address_len;
 	u8 address[ELL_MAX_ADDRESS];
 	struct {
-		struct ell_odds echo, address, byte;
+		struct ell_odds address, byte, file_returns;
+		struct ell_odds echo[2], returns[ELL_FIELDS], strides[ELL_FIELDS];
+		u64 stride[ELL_FIELDS];		/* the latest change of any step */
 		struct ell_lengths value[ELL_FIELDS];
 	} shared;
 	struct ell_times times;
@@ -81,32 +83,57 @@ static __always_inline unsigned int carried_by(const struct ell_run *run,
 	return file ? BIT(ELL_A0) & ~step->pinned : 0;
 }
 
-static void pass_change(struct ell_run *run, struct step_model *model, int field, u64 value)
+static void pass_change(struct ell_run *run, struct step_model *model, bool other_file, int field,
+			u64 value)
 {
 	struct ell_coder *coder = &run->coder;
 	struct v2 *v2 = run->learned;
-	u64 *last = &model->value[field];
+	u64 *now = &model->value[field], last = *now, former = model->former[field];
+	/* A read or a write mostly returns its count, and a spare register is often a copy. */
+	u64 echo = model->value[ELL_A2], *stride = &v2->shared.stride[field];
 
-	if (ell_pass_bit(coder, &model->same[field], value == *last))
+	if (ell_pass_bit(coder, &model->same[other_file][field], value == last))
 		return;
-	/* A read or a write mostly returns its count. */
-	if (field == ELL_EXIT && ell_pass_bit(coder, &v2->shared.echo, value == model->value[ELL_A2]))
-		*last = model->value[ELL_A2];
+	model->former[field] = last;
+	if (field >= ELL_A3 && ell_pass_bit(coder, &v2->shared.echo[field - ELL_A3], value == echo))
+		*now = echo;
+	else if (model->met && ell_pass_bit(coder, &v2->shared.returns[field], value == former))
+		*now = former;
+	else if (*stride && ell_pass_bit(coder, &v2->shared.strides[field], value == last + *stride))
+		*now = last + *stride;
 	else
-		*last = ell_pass_near(coder, &v2->shared.value[field], *last, value);
+		*now = ell_pass_near(coder, &v2->shared.value[field], last, value);
+	*stride = *now - last;
+}
+
+/* Return true if it is not the file that the step last had. */
+static bool pass_step_file(struct ell_run *run, struct step_model *model,
+			   const struct ell_step *step, const struct ell_event *event)
+{
+	u32 number = ell_naming_number(run->naming, event->file);
+	u8 last = model->file, former = model->former_file;
+	struct ell_coder *coder = &run->coder;
+	struct v2 *v2 = run->learned;
+
+	if (model->met && ell_pass_bit(coder, &model->same_file, number == last))
+		return false;
+	model->former_file = model->met ? last : 0;
+	if (model->met && former && ell_pass_bit(coder, &v2->shared.file_returns, number == former))
+		model->file = former;
+	else
+		model->file = ell_pass_file(coder, run->naming, event->file,
+					    ell_step_file(run->tpl, step),
+					    run->header.mode == ELL_MATCH);
+	return model->file != last;
 }
 
 static noinline void pass_changes(struct ell_run *run, struct step_model *model,
 				  const struct ell_step *step, const struct ell_event *event)
 {
+	bool other_file = pass_step_file(run, model, step, event);
 	struct ell_coder *coder = &run->coder;
 	unsigned int carried;
 
-	if (!model->met || !ell_pass_bit(coder, &model->same_file,
-					 ell_naming_number(run->naming, event->file) == model->file))
-		model->file = ell_pass_file(coder, run->naming, event->file,
-					    ell_step_file(run->tpl, step),
-					    run->header.mode == ELL_MATCH);
 	if (!ell_pass_bit(coder, &model->same_key, event->key == model->key))
 		model->key = ell_coder_bits(coder, KEY_BITS, event->key);
 
@@ -115,7 +142,7 @@ static noinline void pass_changes(struct ell_run *run, struct step_model *model,
 		if (step->pinned & BIT(field))
 			model->value[field] = run->tpl->ranges[step->value[field].first].low;
 		else if (carried & BIT(field))
-			pass_change(run, model, field, event->value[field]);
+			pass_change(run, model, other_file, field, event->value[field]);
 	}
 	if ((carried | step->pinned) & BIT(ELL_EXIT))
 		model->failed = ell_is_error(model->value[ELL_EXIT]);
@@ -236,13 +263,15 @@ static void v2_reset(struct ell_run *run)
 	struct v2 *v2 = run->learned;
 	u64 epoch = v2->epoch + 1;
 
-	memset(v2, 0, run->header.mode == ELL_EXACT ? sizeof(*v2) : offsetof(struct v2, times));
+	memset(v2, 0, offsetof(struct v2, times));
 	memset(odds_of_edges(run) + edges.first, 0, edges.count * sizeof(struct ell_odds));
 	v2->epoch = epoch;
 	v2->steps[0] = (struct step_model){ .epoch = epoch };
 	v2->state = run->header.state;
 	v2->skips = run->header.anchored;
 	v2->times.now = run->header.start;
+	if (run->header.mode == ELL_EXACT)
+		ell_times_reset(&v2->times, run->header.start);
 	ell_naming_reset(run->naming);
 	enter(run, v2->state);
 }
