@@ -24,17 +24,34 @@ struct ell_lengths {
 /* 65536 / (n + 1.5) */
 extern const u16 ell_odds_rate[ELL_ODDS_MEMORY + 1];
 
-static __always_inline bool ell_pass_bit(struct ell_coder *coder, struct ell_odds *odds, bool bit)
+static __always_inline void ell_odds_learn(struct ell_odds *odds, bool bit)
 {
 	const int furthest = ELL_EVEN - 16;
 	u32 rate = ell_odds_rate[odds->seen];
 
-	bit = ell_coder_bit(coder, ELL_EVEN + odds->lean, bit);
 	odds->seen += odds->seen < ELL_ODDS_MEMORY;
 	if (bit)
 		odds->lean = (s16)(odds->lean + (int)((u32)(furthest - odds->lean) * rate >> 16));
 	else
 		odds->lean = (s16)(odds->lean - (int)((u32)(furthest + odds->lean) * rate >> 16));
+}
+
+static __always_inline bool ell_pass_bit(struct ell_coder *coder, struct ell_odds *odds, bool bit)
+{
+	bit = ell_coder_bit(coder, ELL_EVEN + odds->lean, bit);
+	ell_odds_learn(odds, bit);
+	return bit;
+}
+
+/* By @common, and by @own as far as it has learned: in the end, about equally. */
+static __always_inline bool ell_pass_bit_by_two(struct ell_coder *coder, struct ell_odds *common,
+						struct ell_odds *own, bool bit)
+{
+	int lean = common->lean + (own->lean - common->lean) * own->seen / 128;
+
+	bit = ell_coder_bit(coder, ELL_EVEN + lean, bit);
+	ell_odds_learn(common, bit);
+	ell_odds_learn(own, bit);
 	return bit;
 }
 

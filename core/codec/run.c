@@ -43,13 +43,29 @@ static void pass_header(struct ell_run *run, struct ell_bytes *b)
 	if (run->model->version > 1)
 		h->anchored = ell_bytes_number(b, h->anchored, 1);
 	h->start = ell_bytes_number(b, h->start, end_of_time);
-	h->span = ell_bytes_number(b, h->span, end_of_time - h->start);
+	/* From version 2 on, events that have times need no bounds. */
+	if (run->model->version == 1 || h->mode != ELL_EXACT)
+		h->span = ell_bytes_number(b, h->span, end_of_time - h->start);
+	else if (b->reading)
+		h->span = end_of_time - h->start;
 	if (h->mode == ELL_EXACT)
 		return;
 	h->longest = ell_bytes_number(b, h->longest, end_of_time);
 	h->period.least = ell_bytes_number(b, h->period.least, end_of_time);
 	h->period.most = h->period.least +
 		ell_bytes_number(b, h->period.most - h->period.least, end_of_time);
+}
+
+static void pass_literals(struct ell_run *run, struct ell_bytes *b)
+{
+	size_t size;
+
+	if (run->model->version == 1)
+		return;
+	size = ell_bytes_number(b, run->literals.at, ELL_RUN_LITERALS);
+	ell_bytes_raw(b, run->literal_bytes, size);
+	if (b->reading)
+		run->literals = ell_bytes_reader(run->literal_bytes, size);
 }
 
 static void checksum(const struct ell_run *run, const u8 *packed, size_t size,
@@ -74,6 +90,7 @@ void ell_run_begin(struct ell_run *run, enum ell_mode mode, u16 state, bool anch
 		.start = div_u64(first->wall, ELL_NS_PER_US),
 	};
 	ell_coder_begin(&run->coder, ell_bytes_writer(run->body, sizeof(run->body)));
+	run->literals = ell_bytes_writer(run->literal_bytes, sizeof(run->literal_bytes));
 	run->model->reset(run);
 }
 
@@ -84,6 +101,7 @@ int ell_run_finish(struct ell_run *run, u8 *packed)
 
 	ell_coder_finish(&run->coder);
 	pass_header(run, &b);
+	pass_literals(run, &b);
 	ell_bytes_raw(&b, run->body, run->coder.bytes.at);
 	checksum(run, packed, b.at, sum);
 	ell_bytes_raw(&b, sum, sizeof(sum));
@@ -108,6 +126,7 @@ int ell_run_open(struct ell_run *run, const struct ell_run_label *label,
 	b = ell_bytes_reader(packed, size);
 	run->header = (struct ell_run_header){ 0 };
 	pass_header(run, &b);
+	pass_literals(run, &b);
 	if (b.failed || run->header.mode < ELL_MATCH)
 		return -EBADMSG;
 	ell_coder_begin(&run->coder, b);

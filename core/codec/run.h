@@ -17,6 +17,7 @@
 
 /* Each version from 1 up to this has a model. A template is written with that of its own. */
 #define ELL_RUN_VERSION	2
+#define ELL_RUN_LITERALS	256
 
 /* What a record says in plain text. Its checksum covers these too. */
 struct ell_run_label {
@@ -62,6 +63,12 @@ struct ell_run {
 	const struct ell_model *model;
 	void *learned;		/* the model's own */
 	struct ell_naming *naming;	/* from version 2 on */
+	/*
+	 * So are these: large values that come new to a run, such as pointers. They are
+	 * as a rule the same in the next, where a compressor finds them if they are plain bytes.
+	 */
+	struct ell_bytes literals;
+	u8 literal_bytes[ELL_RUN_LITERALS];
 	u8 body[ELL_MAX_PACKED];
 };
 

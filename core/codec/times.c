@@ -53,9 +53,9 @@ static __always_inline u16 averaged(u16 mean, u32 count, u32 bits)
 
 /* @error is not 0. */
 static u64 pass_error(struct ell_coder *coder, struct ell_times *times, struct ell_errors *errors,
-		      u64 error)
+		      struct ell_odds *own, u64 error)
 {
-	bool late = ell_pass_bit(coder, &errors->late[times->lean], (s64)error > 0);
+	bool late = ell_pass_bit_by_two(coder, &errors->late[times->lean], own, (s64)error > 0);
 	u64 size = late ? error : -error;
 	int given = fls64(size) - 1, length = 0;
 
@@ -153,8 +153,8 @@ static __always_inline u64 pass_gap(struct ell_coder *coder, struct ell_times *t
 		spread = (3 * (missed << 8) + gap->spread + 512) >> 10;
 	}
 	errors = &times->errors[spread < ELL_SPREADS ? spread : ELL_SPREADS - 1];
-	if (!ell_pass_bit(coder, &errors->exact[times->lean], given == guess))
-		error = pass_error(coder, times, errors, given - guess);
+	if (!ell_pass_bit_by_two(coder, &errors->exact[times->lean], &gap->exact, given == guess))
+		error = pass_error(coder, times, errors, &gap->late, given - guess);
 	given = guess + error;
 	times->lean = error ? 1 + ((s64)error < 0) : 0;
 
@@ -181,7 +181,8 @@ static u32 pass_idle(struct ell_coder *coder, struct ell_times *times, struct el
 	u32 guess = step->idle ? step->idle + gap - step->idle_gap : 0;
 
 	if (!ell_pass_bit(coder, &times->idle.exact[!guess], idle == guess))
-		guess += pass_error(coder, times, &times->idle, (u64)(int)(idle - guess));
+		guess += pass_error(coder, times, &times->idle, &step->idle_late,
+				    (u64)(int)(idle - guess));
 	step->idle = guess;
 	step->idle_gap = gap;
 	return guess;

@@ -28,11 +28,13 @@ struct ell_gap {
 	u8 seen;
 	u8 votes;		/* for @usual */
 	u8 rhythm;		/* counts from 1; or 0 */
+	struct ell_odds exact, late;
 };
 
 struct ell_step_times {
 	struct ell_gap gap[2];	/* the latest first */
 	u32 idle, idle_gap;	/* the latest of an iteration's first event, and its gap */
+	struct ell_odds idle_late;
 };
 
 struct ell_rhythm {

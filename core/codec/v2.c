@@ -11,6 +11,8 @@
 #include "v2.h"
 
 #define KEY_BITS	3
+#define LARGE		(1 << 8)
+#define VARINT_SIZE	10
 #define ALL_FIELDS	(BIT(ELL_FIELDS) - 1)
 
 _Static_assert(ELL_MAX_KEYS == 1 << KEY_BITS && ELL_FIELDS == 5 && ELL_MAX_ADDRESS == 128,
@@ -34,7 +36,7 @@ struct v2 {
 	u8 address_len;
 	u8 address[ELL_MAX_ADDRESS];
 	struct {
-		struct ell_odds address, byte, file_returns;
+		struct ell_odds address, byte, file_returns, large;
 		struct ell_odds echo[2], returns[ELL_FIELDS], strides[ELL_FIELDS];
 		u64 stride[ELL_FIELDS];		/* the latest change of any step */
 		struct ell_lengths value[ELL_FIELDS];
@@ -101,6 +103,10 @@ static void pass_change(struct ell_run *run, struct step_model *model, bool othe
 		*now = former;
 	else if (*stride && ell_pass_bit(coder, &v2->shared.strides[field], value == last + *stride))
 		*now = last + *stride;
+	else if (!model->met && run->literals.at + VARINT_SIZE <= ELL_RUN_LITERALS &&
+		 ell_pass_bit(coder, &v2->shared.large, ell_zigzag(value - last) >= LARGE))
+		*now = last + ell_unzigzag(ell_bytes_number(&run->literals, ell_zigzag(value - last),
+							    U64_MAX));
 	else
 		*now = ell_pass_near(coder, &v2->shared.value[field], last, value);
 	*stride = *now - last;
@@ -247,8 +253,8 @@ static int v2_decode(struct ell_run *run, struct ell_event *event)
 		event->address_len = v2->address_len;
 	}
 	memcpy(event->address, address, event->address_len);
-	return run->coder.bytes.failed || v2->times.now - run->header.start > run->header.span ?
-	       -EBADMSG : 0;
+	return run->coder.bytes.failed || run->literals.failed ||
+	       v2->times.now - run->header.start > run->header.span ? -EBADMSG : 0;
 }
 
 static size_t v2_bytes(const struct ell_template *tpl)
@@ -278,7 +284,7 @@ static void v2_reset(struct ell_run *run)
 
 const struct ell_model ell_v2 = {
 	.version = 2,
-	.slack = 800 + ELL_NAMING_SLACK,
+	.slack = 800 + ELL_NAMING_SLACK + ELL_RUN_LITERALS,
 	.bytes = v2_bytes,
 	.reset = v2_reset,
 	.encode = v2_encode,
