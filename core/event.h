@@ -50,6 +50,14 @@ static inline u64 ell_event_boundary(const struct ell_event *event)
 	return event->mono - (u64)event->idle * ELL_NS_PER_US;
 }
 
+/* Whether the wall clock, which was @before ahead of the monotonic one, has only been nudged. */
+static inline bool ell_is_nudge(u64 before, u64 now)
+{
+	const u64 most = ELL_NUDGE_MS * 1000000ULL;
+
+	return now - before + most <= 2 * most;
+}
+
 static inline bool ell_is_error(u64 result)
 {
 	return result >= (u64)-4095;

@@ -74,6 +74,9 @@
 #define ELL_DEFAULT_BARRIER_MS	500
 #define ELL_MAX_BARRIER_MS	10000
 
+/* ArduPilot sets the wall clock at each GPS fix. A step under this breaks no run of version 2. */
+#define ELL_NUDGE_MS		10
+
 /* The log explains itself again after this long, or this much. */
 #define ELL_REPEAT_S		10
 #define ELL_REPEAT_BYTES	(1 << 20)

@@ -57,7 +57,7 @@ bool ell_packer_deviate(struct ell_packer *packer, u64 wall, u64 at, const char 
 /* A reader places a record's events by the clock as it was where the record stands. */
 static bool follows_clock_step(const struct ell_packer *packer, const struct ell_event *event)
 {
-	return event->wall - event->mono != packer->wall - packer->mono ||
+	return !ell_is_nudge(packer->wall - packer->mono, event->wall - event->mono) ||
 	       event->mono + ELL_NS_PER_S < packer->mono;
 }
 

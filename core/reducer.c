@@ -267,7 +267,8 @@ static void accept_iteration(struct ell_reducer *r, u64 duration)
 	while ((event = next_waiting(r, &offset))) {
 		bool in_full = tpl->steps[event->step].flags & ELL_STEP_FULL;
 
-		if (r->run_open && ell_run_is_full(&r->run)) {
+		if (r->run_open && (ell_run_is_full(&r->run) ||
+				    event->wall < r->run.header.start * ELL_NS_PER_US)) {
 			keep_anchor(r, anchor);
 			anchor = NULL;
 			close_run(r);
@@ -355,8 +356,10 @@ static __always_inline struct ell_deviation keep_time(struct ell_reducer *r,
 {
 	struct ell_deviation deviation = { 0 };
 
-	/* A run's times are one stretch of the wall clock, with no step in it. */
-	if (event->wall - event->mono != r->wall - r->mono || event->mono < r->mono)
+	/* A run's times are one stretch of the wall clock, with no step in it but nudges. */
+	if ((event->wall - event->mono != r->wall - r->mono || event->mono < r->mono) &&
+	    !(r->who.files && ell_is_nudge(r->wall - r->mono, event->wall - event->mono) &&
+	      (event->mono >= r->mono || ell_is_nudge(r->mono, event->mono))))
 		deviation.reason = ELL_WHY_CLOCK;
 	r->mono = event->mono;
 	r->wall = event->wall;

@@ -28,7 +28,8 @@ u32 ell_log_records;
 static u32 last_serial;
 static bool overloaded, names;
 static u64 mono;		/* at ell_log.now */
-static u64 told_offset;		/* of the wall clock from that, in the latest state */
+/* Of the latest state: when it was, and how far the wall clock was ahead. */
+static u64 told_at, told_offset;
 
 static int write_record(struct ell_log *log, u64 wall, u32 *serial,
 			enum ell_record_type type, const char *text)
@@ -86,7 +87,10 @@ void ell_log_note_names(void)
 
 void ell_log_note_clock(void)
 {
-	if (ell_log.now - mono != told_offset)
+	u64 offset = ell_log.now - mono;
+
+	if (offset != told_offset &&
+	    (!ell_is_nudge(told_offset, offset) || mono - told_at >= NSEC_PER_SEC))
 		ell_log_state();
 }
 
@@ -97,6 +101,7 @@ u32 ell_log_state(void)
 
 	ell_attach_stats(&stats);
 	told_offset = ell_log.now - mono;
+	told_at = mono;
 	return ell_record_state(&ell_log, &(struct ell_state){
 		.boot = stats.boot,
 		.mode = ell_settings.mode,

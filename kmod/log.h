@@ -20,7 +20,7 @@ void ell_log_nudge(void);
 void ell_log_note_overload(void);
 /* And so is one with no template of version 2. */
 void ell_log_note_names(void);
-/* Log the state again if the wall clock has been stepped. */
+/* Log the state again if the wall clock has been stepped, and each second while it is nudged. */
 void ell_log_note_clock(void);
 /* Log the boot and the settings. Return the record's serial, or 0 if lost. */
 u32 ell_log_state(void);

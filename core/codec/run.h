@@ -33,7 +33,7 @@ struct ell_run_header {
 	u16 state;		/* before the first event */
 	bool anchored;		/* from version 2 on: that event is logged in full */
 	u64 start;		/* wall clock of the first event */
-	u64 span;		/* from there to the last */
+	u64 span;		/* from there to the latest */
 	/* Where events carry no time, what the profiler needs of it; 0 if none. */
 	u64 longest;		/* duration */
 	struct ell_window period;
@@ -91,9 +91,12 @@ static inline bool ell_run_is_full(const struct ell_run *run)
 
 static inline void ell_run_add(struct ell_run *run, struct ell_event *event)
 {
+	u64 span = div_u64(event->wall, ELL_NS_PER_US) - run->header.start;
+
 	run->model->encode(run, event);
 	run->label.events++;
-	run->header.span = div_u64(event->wall, ELL_NS_PER_US) - run->header.start;
+	if (span > run->header.span)
+		run->header.span = span;
 }
 
 int ell_run_finish(struct ell_run *run, u8 *packed);

@@ -24,7 +24,7 @@ static bool parse_version(struct ell_lexer *lex, struct ell_template *tpl)
 
 	if (!ell_lex_line(lex) || !ell_lex_word(lex) ||
 	    strcmp(lex->word, "ellipsis-template") != 0)
-		return ell_lex_fail(lex, "a template begins with its version, 'ellipsis-template 1' to %d",
+		return ell_lex_fail(lex, "a template begins with 'ellipsis-template 1' or 'ellipsis-template %d'",
 				    ELL_TEXT_VERSION);
 	if (!need_word(lex, "the version") ||
 	    !ell_lex_range(lex, lex->word, ELL_UNSIGNED, &low, &high))

@@ -26,6 +26,60 @@ static int check_record(struct ell_log *log, u64 wall, u32 *serial, enum ell_rec
 	return 0;
 }
 
+static u16 kept_as[ELL_NAMING_FILES + 1];
+
+void forget_files(struct ell_files *files)
+{
+	ell_files_destroy(files);
+	*files = (struct ell_files){ .serials = files->serials };
+	memset(kept_as, 0, sizeof(kept_as));
+}
+
+void keep_file(struct ell_files *files, const struct ell_naming *naming, struct ell_event *event)
+{
+	if (event->file && !kept_as[event->file]) {
+		require(event->file == naming->count);
+		require(!ell_files_place(files, 1, &naming->spelled, false, 0, 1));
+		kept_as[event->file] = files->at[1];
+	}
+	event->file = kept_as[event->file];
+}
+
+void require_same_file(const struct ell_files *files, const struct ell_naming *naming,
+		       struct ell_event *event, const struct ell_event *kept)
+{
+	require(!event->file == !kept->file);
+	if (event->file && event->file == naming->count) {
+		const struct ell_file *file = files->known[kept->file]->file;
+
+		require(!memcmp(file->len, naming->spelled.len, sizeof(file->len)));
+		require(!memcmp(file->text, naming->spelled.text,
+				ell_file_size(file) - offsetof(struct ell_file, text)));
+	}
+	event->file = kept->file;
+}
+
+/* Most of the time, a file that the step names. */
+static u16 name_file(struct ell_reducer *r, const struct ell_step *step, bool *opened)
+{
+	const char *pattern = ell_step_file(r->who.tpl, step);
+	static struct ell_auxiliary records = {
+		.items = 1, .paths = 1, .names = "a b",
+		.path = { { .type = ELL_PATH_NORMAL, .found = true, .name = { 0, 3, true } } },
+	};
+	u16 place = ell_place(chance(200));
+	struct ell_file file;
+
+	if (!pattern)
+		return 0;
+	ell_file_init(&file, chance(50) ? pattern : "/sys/devices/a/\"b");
+	records.path[0].inode = chance(300);
+	ell_file_identify(&file, 0, records.path[0].inode, !chance(50));
+	*opened = ell_file_keep_open(&file, &records);
+	ell_reducer_name(r, place, &file, !chance(50));
+	return r->files.at[place];
+}
+
 /* An event that the step accepts, most of the time. */
 static void imitate(const struct ell_template *tpl, const struct ell_step *step,
 		    struct ell_event *event)
@@ -66,10 +120,15 @@ void exercise(struct ell_template *tpl, const u8 *seed, size_t size)
 	ell_reducer_identify(r, &event, &identity);
 
 	for (int i = 0; i < EVENTS; i++) {
+		bool opened = false;
+
 		step = step ? successor(tpl, step) : 0;
 		event.flags = ELL_HELD | (step ? 0 : ELL_FIRST);
 		step = step ? step : successor(tpl, 0);
 		imitate(tpl, &tpl->steps[step], &event);
+		event.file = name_file(r, &tpl->steps[step], &opened);
+		if (ELL_IS_OPEN(ell_class(&tpl->classes, event.nr)) && !opened)
+			event.flags &= ~ELL_HELD;
 		event.seq += chance(100) ? 1 : 2;
 		event.mono += chance(100000);
 		event.wall = event.mono - 1;

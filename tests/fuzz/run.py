@@ -33,9 +33,13 @@ def seeds():
     texts.append(texts[0] + b"sendto addr=0200 exit=-11|1.. times=0..2\nrecvfrom addr=*\n")
     return {
         "parser": texts,
-        "pack": [b"\x20\x00\x01" + bytes(range(0, 256, step)) for step in (1, 7, 61)],
+        "pack": [bytes([n, 0, 1, *range(0, 256, step)]) for step in (1, 7, 61) for n in (32, 33)],
         "table": [Compiled.from_text(text).table for text in texts],
-        "decoder": [bytes([40, mode, 0, 5, 255, 255, 127, *range(1, 99)]) for mode in (2, 3, 4)],
+        "decoder": [
+            bytes([version, 40, mode, 0, *header, *range(1, 99)])
+            for mode in (2, 3, 4)
+            for version, header in enumerate(([5, 255, 255, 127], [0, 5, 0, 0, 0, 0, 0]))
+        ],
         "scanner": log_seeds(),
     }
 

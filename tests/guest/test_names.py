@@ -33,7 +33,12 @@ MEDDLING = {
         "ln -s ../evil/setting link; mv link etc/setting",
         *("setting", "name", "/tmp/craft/evil/setting"),
     ),
-    "bind": ("mount -o bind evil/setting etc/setting", "setting", "name", "/tmp/craft/etc/setting ("),
+    "bind": (
+        "mount -o bind evil/setting etc/setting",
+        "setting",
+        "name",
+        "/tmp/craft/etc/setting (",
+    ),
     "folder": ("mount -o bind evil etc", "setting", "name", "/tmp/craft/etc/setting ("),
 }
 UNMOUNT = f"umount /tmp/craft/etc/setting /tmp/craft/etc {SYSFS} 2>/dev/null || :"
@@ -160,7 +165,7 @@ def test_what_a_template_allows_to_change_may(guest, name):
 def test_deviations_that_repeat_are_packed_with_their_opens(guest):
     log = guest.log("repeats")
     assert "No difference" in cli.ellipsis("diff", log).out
-    packed = [it for it in of_loop(log) if it["reduced"] and not it["expected"]]
+    packed = [it for it in of_loop(log) if it["reconstructed"] and not it["expected"]]
     assert {"/tmp/craft/other", "/tmp/craft/etc/setting"} <= {it["path"] for it in packed}
     assert "openat" in {it["syscall"] for it in packed}
 

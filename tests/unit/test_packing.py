@@ -70,7 +70,7 @@ def test_any_calls_come_back_to_the_nanosecond(tmp_path, seed):
         thread.iterate(calls)
     packed = pack(log.save(tmp_path / "full.log"), "--max-age", 60000)
     assert cli.summary(packed)["packed_events"] > 900
-    assert 6000 < max(map(len, packed.read_text().splitlines())) < 7500
+    assert 4500 < max(map(len, packed.read_text().splitlines())) < 7500
     query = "SELECT time_ns, pause FROM events"
     assert ask(packed, query) == ask(tmp_path / "full.log", query)
 

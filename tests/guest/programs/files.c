@@ -12,6 +12,7 @@
 #include <err.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -52,6 +53,11 @@ static void look_at(const char *path)
 
 static void *loop(void *unused)
 {
+	sigset_t all;
+
+	/* The end of a command would interrupt the read. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, NULL);
 	prctl(PR_SET_NAME, "loop");
 	for (char ticks[8]; done < last; done++) {
 		must((int)read(timer, ticks, sizeof(ticks)), "timer");
