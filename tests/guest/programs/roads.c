@@ -179,7 +179,9 @@ static bool by_mmap(void)
 	char *mapped = mmap(NULL, SIZE, PROT_WRITE, MAP_SHARED, motor, 0);
 
 	last = SYS_mmap;
-	return mapped != MAP_FAILED && memcpy(mapped, full, SIZE) && motor_is_full();
+	if (mapped != MAP_FAILED)
+		memcpy(mapped, full, sizeof(full));
+	return motor_is_full();
 }
 
 static bool by_io_submit(void)
