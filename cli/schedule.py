@@ -24,7 +24,7 @@ _MOST_CPU = 8191
 
 LEFT_OUT = (
     "iterations that deviate by making more calls, and threads that have no template",
-    "locks, waiting for devices, and caches: --work must cover them",
+    "devices, caches, and locks beyond one lower thread's call: --work must cover them",
     "interrupts and the kernel's own threads, beyond --latency and what the benchmark met",
     "a stalled card or auditd, and the sleep of a backlog_wait_time above 0",
     "events that a thread must format itself, such as an exec or a signal",
@@ -63,7 +63,6 @@ def _by_name(
 
 
 def _tasks(templates: dict[Path, "Template"], given: dict[str, dict[str, int]]) -> list["Task"]:
-    from ..core.template import Window
     from ..profiler.schedule.bounds import NS_PER_US, Place, Task
 
     tasks = []
@@ -74,12 +73,11 @@ def _tasks(templates: dict[Path, "Template"], given: dict[str, dict[str, int]]) 
         period = given["period"].get(name, template.period.least * NS_PER_US)
         if not period:
             raise InputError(f"it has no least period: give one, as in --period {name}=10ms", path)
-        timed = template.duration.most != Window().most
-        work = given["work"].get(name, template.duration.most * NS_PER_US * timed)
-        if name not in given["work"] and not timed:
-            complain("warning", [f"{path}: with no duration and no --work, only its calls count"])
         place = Place(given["priority"][name], given["cpu"].get(name, 0))
-        tasks.append(Task.of(template, place, period, work))
+        task = Task.of(template, place, period, given["work"].get(name))
+        if name not in given["work"] and not task.duration:
+            complain("warning", [f"{path}: with no duration and no --work, only its calls count"])
+        tasks.append(task)
     return sorted(tasks, key=lambda task: (task.place.cpu, -task.place.priority, task.name))
 
 

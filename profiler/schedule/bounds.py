@@ -40,13 +40,15 @@ class Task:
     """The longest that its template lets an iteration take, or 0."""
 
     @classmethod
-    def of(cls, template: Template, place: Place, period: int, work: int) -> "Task":
+    def of(cls, template: Template, place: Place, period: int, work: int | None) -> "Task":
+        """Without `work`, its duration stands for that."""
         events, full = paths.longest(template), paths.longest(template, lambda step: step.full)
         addressed = paths.longest(template, lambda step: step.address != b"")
         # One more entry tells of the boundary.
         size = (events + 1) * native.ENTRY_SIZE + addressed * native.MAX_ADDRESS
         duration = template.duration.most * NS_PER_US * (template.duration.most != Window().most)
         size += full * CAPTURE_BYTES
+        work = duration if work is None else work
         return cls(template.name, place, period, work, events, full, size, duration)
 
 
