@@ -1,13 +1,13 @@
 """Tells each event's process, and the file or peer that it acted on.
 
-Events that are logged in full are followed one by one. So are the opens and closes in runs and
-packs. Their other events change nothing, so each thread's are looked up afterwards, a descriptor at
-a time.
+Events that are logged in full are followed one by one, but for mere repeats. So are the opens and
+closes in runs and packs. Their other events change nothing, so each thread's are looked up
+afterwards, a descriptor at a time.
 """
 
 import json
 from bisect import bisect_right
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
 from functools import cache
 
@@ -67,6 +67,8 @@ class Tracer:
             else:
                 alike.append(which)
         chosen[[which[0] for which in alike]] = True
+        repeats, originals = self._repeats(events)
+        chosen[repeats] = False
         which = np.flatnonzero(chosen)
         followed = events.take(which)
         self._foresee(followed)
@@ -74,6 +76,7 @@ class Tracer:
         events["task"][which] = followed["task"]
         for name in _RESULT.names or ():
             events[name][which] = found[name]
+            events[name][repeats] = events[name][originals]
         for which in alike:
             self._spread(events, which)
         self._doubt(events)
@@ -91,6 +94,30 @@ class Tracer:
             events[name][which] = column[numbers]
         settled = (columns[_MARK] == Mark.AMBIGUOUS) & (events["mark"][which] != Mark.AMBIGUOUS)
         events["other"][which[settled]] = 0
+
+    def _repeats(self, events: Events) -> tuple[Indices, Indices]:
+        """Plain calls that were made just so since anything last changed; and the first of each."""
+        kinds = codes(events["arch"], events["nr"])
+        numbers = events.rows[firsts(kinds)][["arch", "nr"]].tolist()
+        calls = [_calls.by_number(*number) for number in numbers]
+        inert = np.array([not it.effect and it.name != "socketcall" for it in calls], bool)[kinds]
+        inert &= events.has(Flag.PLAIN) & events.has(Flag.SYSCALL) & (events["bind"] == 0)
+        # A new executable is a new process, though no rule may have selected the exec.
+        tasks = {index: self._strings.task(index) for index in np.unique(events["task"]).tolist()}
+        exes = Counter(pid for pid, _ in {(task.pid, task.exe) for task in tasks.values()})
+        inert &= np.isin(events["task"], [i for i, task in tasks.items() if exes[task.pid] == 1])
+        # Only a descriptor in a0 is compared.
+        inert &= np.array([it.descriptor in (None, 0) and it.source is None for it in calls])[kinds]
+
+        which = np.flatnonzero(inert)
+        uses = np.array([it.descriptor == 0 for it in calls], bool)[kinds] | (
+            events["address"] != 0
+        )
+        others = (events[name] for name in ("boot", "task", "address", "known"))
+        columns = np.cumsum(~inert), kinds, events["value"][:, 0] * uses, *others
+        same = codes(*(column[which] for column in columns))
+        originals = which[firsts(same)][same]
+        return which[which != originals], originals[which != originals]
 
     def _alike(self, events: Events, which: Indices) -> list[Indices]:
         """Groups of one thread's calls at one step, on one descriptor or address."""
