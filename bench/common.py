@@ -1,5 +1,6 @@
 """What the measurements on recorded logs share."""
 
+import re
 import subprocess
 import sys
 import tempfile
@@ -11,6 +12,9 @@ from ellipsis_audit.auditlog.log import Log
 from ellipsis_audit.core.native import Mode
 from ellipsis_audit.core.template import Compiled
 from ellipsis_audit.profiler import learn, reduce
+from ellipsis_audit.tracing import _calls
+
+_SERIAL = re.compile(rb":(\d+)\): ")
 
 
 def run(command: list[str], statuses: tuple[int, ...] = (0,)) -> tuple[float, int]:
@@ -41,15 +45,33 @@ def unpack(log: Path, out: Path) -> Path:
     return out
 
 
+def _opens(text: bytes, resumes: int) -> bytes:
+    """The events that made or closed descriptors, with serials that lead up to `resumes`."""
+
+    def matters(event: bytes) -> bool:
+        call = re.match(
+            rb"type=SYSCALL \S+ arch=(\w+) syscall=(\d+) (?:per=\w+ )?success=yes", event
+        )
+        return bool(call and _calls.by_number(int(call[1], 16), int(call[2])).effect)
+
+    events = list(filter(matters, re.split(rb"(?m)^(?=type=SYSCALL )", text)))
+    numbered = enumerate(events, resumes - len(events))
+    return b"".join(_SERIAL.sub(b":%d): " % serial, event) for serial, event in numbered)
+
+
 def two_logs(logs: list[Path], scratch: Path) -> tuple[Path, Path]:
-    """A log to learn from and one to try it on: the two given, or the halves of one."""
+    """A log to learn from and one to try it on: the two given, or the halves of one.
+
+    The second half is given the opens of the first, for the kernel would know their files.
+    """
     first, second = scratch / "first.log", scratch / "second.log"
     if len(logs) == 2:
         return unpack(logs[0], first), unpack(logs[1], second)
     text = unpack(logs[0], first).read_bytes()
     middle = text.index(b"\ntype=SYSCALL ", len(text) // 2) + 1
     first.write_bytes(text[:middle])
-    second.write_bytes(text[middle:])
+    resumes = int(next(_SERIAL.finditer(text, middle))[1])
+    second.write_bytes(_opens(text[:middle], resumes) + text[middle:])
     return first, second
 
 
@@ -57,8 +79,8 @@ def templates_from(log: Path) -> list[Compiled]:
     return [learned.compiled for learned in learn.profile(Log([log])).templates.values()]
 
 
-def reduced(log: Path, templates: list[Compiled], mode: Mode) -> Path:
+def reduced(log: Path, templates: list[Compiled], mode: Mode, pack: bool = False) -> Path:
     out = log.with_suffix(f".{mode.name.lower()}")
     with _files.output(out) as write:
-        reduce.reduce(Log([log]), templates, mode, write)
+        reduce.reduce(Log([log]), templates, mode, write, pack=pack)
     return out

@@ -8,7 +8,9 @@ import re
 
 import pytest
 
-from bench import common
+from bench import common, growth, tightness
+from ellipsis_audit.auditlog import templates as template_files
+from ellipsis_audit.core.native import Mode
 from support import cli
 from support.recordings import RECORDINGS, check_attack
 from support.story import PWM
@@ -51,11 +53,11 @@ def test_the_papers_three_templates_are_learned(navio2):
     ]
     assert steps("arducopter")[:15] == ["clock_nanosleep", *["write"] * 14]
     assert steps("ap-rcin") == ["clock_nanosleep", *["pread64"] * 16]
-    assert steps("ap-spi-0") == ["epoll_pwait", "read", "read"]
+    assert steps("ap-spi-0") == ["epoll_pwait", "read"]
     assert "mmap" not in steps("arducopter")
 
 
-@pytest.mark.parametrize(("mode", "least"), [("match", 0.85), ("hp", 0.985), ("exact", 0.98)])
+@pytest.mark.parametrize(("mode", "least"), [("match", 0.85), ("hp", 0.99), ("exact", 0.988)])
 def test_another_boot_is_reduced_and_the_attack_is_not(navio2, attack_edges, tmp_path, mode, least):
     out = tmp_path / "out.log"
     assert reduction(RECORDINGS / "navio2-attack.log.zst", navio2[0], mode, out) >= least
@@ -112,3 +114,40 @@ def test_the_packed_bench_teaches_the_same_templates(navio2, tmp_path):
 @pytest.mark.parametrize(("name", "least"), [("sitl-flight", 94), ("programs/socat-a", 95)])
 def test_other_programs_pack_too(tmp_path, name, least):
     assert packed(name, tmp_path / "out.log") >= least
+
+
+def unpacked(name, folder):
+    return common.unpack(RECORDINGS / f"{name}.log.zst", folder / "full.log")
+
+
+def test_shifted_descriptors_cost_nothing_and_the_log_grows_slowly(navio2, tmp_path):
+    log, learned = unpacked("navio2-attack", tmp_path), template_files.read_set([navio2[0]])
+    plain, shifted = (
+        growth.measure(path, list(learned.values()), Mode.EXACT, False, (10, 35))
+        for path in (log, growth.shifted(log))
+    )
+    assert shifted.smaller == pytest.approx(plain.smaller, abs=0.001)
+    assert max(plain.steady, shifted.steady) < 17_000
+
+
+def test_every_mutation_of_the_autopilot_is_caught(navio2, tmp_path):
+    learned = list(template_files.read_set([navio2[0]]).values())
+    outcome = tightness.measure(unpacked("navio2-attack", tmp_path), learned, each=400)
+    assert outcome.caught == outcome.made == dict.fromkeys(tightness.KINDS, 400)
+    assert outcome.bystanders < 24
+
+
+@pytest.mark.parametrize("name", ["cyclictest", "python", "socat"])
+def test_other_programs_are_expected_after_a_small_change(tmp_path, name):
+    learned = common.templates_from(RECORDINGS / f"programs/{name}-a.log.zst")
+    found = growth.measure(
+        unpacked(f"programs/{name}-b", tmp_path), learned, Mode.EXACT, True, (2, 3.5)
+    )
+    assert found.steady < 0.01 * found.stock
+    assert found.expected > 0.9
+
+
+def test_a_shell_loop_is_told_why_it_has_no_template():
+    said = cli.ellipsis("profile", RECORDINGS / "programs/shell-a.log.zst", status=2).err
+    assert "battery.sh (/bin/dash) gets no template: it does its work, and its sleeping, in" in said
+    assert "profile mode" not in said

@@ -1,9 +1,11 @@
 """Writes made-up logs, as our kernel does in profile mode or as a stock one does."""
 
+import zlib
 from dataclasses import dataclass, field
 
 EXE = "/opt/kite/hoverd"
 NUMBERS = {
+    "epoll_ctl": 21,
     "ioctl": 29,
     "openat": 56,
     "close": 57,
@@ -11,14 +13,23 @@ NUMBERS = {
     "read": 63,
     "write": 64,
     "pread64": 67,
+    "pselect6": 72,
+    "timerfd_create": 85,
     "futex": 98,
+    "clock_settime": 112,
     "clock_nanosleep": 115,
+    "socket": 198,
+    "getsockname": 204,
     "sendto": 206,
     "recvfrom": 207,
     "mmap": 222,
 }
 BEGINNING = 1_750_000_000 * 10**9
 MS = 10**6
+WHOLE_PATH = (
+    "inode={} dev=b3:02 mode=0100644 ouid=0 ogid=0 rdev=00:00 nametype=NORMAL"
+    " cap_fp=0 cap_fi=0 cap_fe=0 cap_fver=0 cap_frootid=0"
+)
 
 
 def spelled(text):
@@ -44,6 +55,9 @@ class Call:
     path: str = ""
     gap: int = 20_000
     """Nanoseconds to the next call."""
+    inode: int = 0
+    """With one, its PATH record is as whole as a real kernel's."""
+    records: tuple = ()
 
     @property
     def values(self):
@@ -56,6 +70,11 @@ def write(fd, count=4, **rest):
 
 def read(fd, count=8, **rest):
     return Call("read", fd, 0x7F002000, count, **{"exit": count, **rest})
+
+
+def opening(path, fd, flags=1, inode=None):
+    inode = inode or zlib.crc32(spelled(path).encode())
+    return Call("openat", -100, 0x7F00, flags, exit=fd, path=path, inode=inode)
 
 
 SLEEP = Call("clock_nanosleep", 1, 1, 0x7F003000)
@@ -97,7 +116,9 @@ class Thread:
             records.append(("SOCKADDR", f"saddr={call.address}"))
         if call.path:
             records.append(("CWD", 'cwd="/srv"'))
-            records.append(("PATH", f"item=0 name={spelled(call.path)} inode=5 nametype=NORMAL"))
+            about = WHOLE_PATH.format(call.inode) if call.inode else "inode=5 nametype=NORMAL"
+            records.append(("PATH", f"item=0 name={spelled(call.path)} {about}"))
+        records += call.records
         self.log.events.append((self.now, [*records, ("PROCTITLE", 'proctitle="hoverd"')]))
         self.now += call.gap
 
@@ -140,8 +161,8 @@ def flight(**options):
     """Three seconds of two threads, with start-up, a branch, a loop and a varying count."""
     log = MadeUp(**options)
     loop = log.thread()
-    opening = Call("openat", -100, 0x7F00, 1, exit=3, path="pwm0")
-    loop.iterate([opening, Call("mmap", 0, 4096, exit=0x7F000000), write(9)], 2)
+    first = Call("openat", -100, 0x7F00, 1, exit=3, path="pwm0")
+    loop.iterate([first, Call("mmap", 0, 4096, exit=0x7F000000), write(9)], 2)
     for index in range(300):
         telemetry = [write(5, 10 + index % 37)] * (1 + index % 3) if index % 10 == 5 else []
         loop.iterate([write(3, 7), write(4, 7), *telemetry])
