@@ -69,6 +69,7 @@ class _Kind(NamedTuple):
     step: bytes
     field: bytes
     call: tuple[bytes, bytes]
+    unnamed: bool
 
 
 @dataclass
@@ -82,7 +83,8 @@ class _Tally:
 def _kind(template: str, text: bytes) -> _Kind:
     names = b"reason", b"step", b"field", b"seen", b"file"
     reason, step, which, seen, file = (fields(text).get(name, b"") for name in names)
-    return _Kind(template, reason, step, which, (seen, file) if reason in _OF_CALLS else (b"", b""))
+    call = (seen, file) if reason in _OF_CALLS else (b"", b"")
+    return _Kind(template, reason, step, which, call, reason == b'"file"' and not decode(seen))
 
 
 def _covering(kind: _Kind, texts: list[bytes]) -> bytes:

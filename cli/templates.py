@@ -268,6 +268,17 @@ def _explain_reduction(reduced: Path, templates: list["Template"]) -> None:
         f"{found.expected_events:,} of {found.syscall_events:,} syscalls expected: {share:.1%}"
     ]
     print(*lines, *describe_deviations(found, _DEVIATIONS_SHOWN), sep="\n", file=sys.stderr)
+    blind = (
+        it.template for it in found.costliest_deviations if it.reason == "file" and not it.seen
+    )
+    complain(
+        "warning",
+        (
+            f"the log cannot name the descriptors of the thread of {name}, for it lacks their"
+            " opens. The kernel can, and would reduce more"
+            for name in dict.fromkeys(blind)
+        ),
+    )
     bound = {thread.template for thread in found.threads}
     complain(
         "warning",

@@ -31,7 +31,7 @@ class Pace:
         for step, key in evidence.keys.items():
             share, medium = evidence.shares[step], evidence.media[step]
             name, role = abi.syscall_name(key.nr), roles(abi, key.nr)[EXIT]
-            self._stores |= share > _MOSTLY and medium == Medium.STORAGE and role != Role.RECEIVED
+            self._stores |= share > _MOSTLY and medium == Medium.STORAGE and role == Role.SENT
             if share >= _OFTEN:
                 drives |= role == Role.SENT and medium in (Medium.OUTPUT, Medium.UNKNOWN)
                 ticks |= role == Role.RECEIVED and key.file in (b"timerfd", b"anonymous")
@@ -40,8 +40,8 @@ class Pace:
             if role == Role.RECEIVED and medium in (Medium.SOCKET, Medium.STREAM) and step in gave:
                 received = max(received, share)
         self._drives = drives
-        on_input = received >= _ON_INPUT and not sleeps
-        self.is_steady = drives or ticks or (not on_input and _keeps_time(evidence))
+        on_data = self._stores or (received >= _ON_INPUT and not sleeps)
+        self.is_steady = drives or ticks or (not on_data and _keeps_time(evidence))
         """A clock decides when it works, and not the data that comes its way."""
 
     def period(self, policy: Policy, periods: Samples) -> Window:

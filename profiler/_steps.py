@@ -59,7 +59,9 @@ class Files:
         for use in own:
             names[use.thread, use.descriptor].add(use.name)
 
-        rotates = b"*" in step.file and any(len(it) > 1 for it in names.values())
+        closers = {it.thread for it in uses if self._abi.syscall_name(it.nr) == "close"}
+        swapped = (len(it) > 1 and thread not in closers for (thread, _), it in names.items())
+        rotates = is_path and any(swapped)
         step.replaceable = rotates or any(len(it) > 1 for it in instances.values())
         count = self.descriptors(step)
         holds = not (is_path or step.replaceable) and on_descriptor(self._abi, step.nr)

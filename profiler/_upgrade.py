@@ -87,7 +87,16 @@ def _rivals(template: Template) -> tuple[int, int] | None:
     return None
 
 
+def _leads(template: Template, source: int, target: int) -> bool:
+    reached: set[int] = set()
+    fresh = {source}
+    while fresh := {n for it in fresh for n in template.successors(it)} - reached - {END}:
+        reached |= fresh
+    return target in reached
+
+
 def _merge(template: Template, kept: int, dropped: int) -> None:
+    both = _leads(template, kept, dropped) or _leads(template, dropped, kept)
     step, other = template.steps[kept], template.steps.pop(dropped)
     pairs = zip(step.values, other.values, strict=True)
     step.values = [a and b and values.merged([*a, *b]) for a, b in pairs]
@@ -96,8 +105,7 @@ def _merge(template: Template, kept: int, dropped: int) -> None:
     for source in (END, *template.steps):
         targets = template.successors(source)
         targets[:] = dict.fromkeys(kept if target == dropped else target for target in targets)
-    alone = step.successors == [END]
-    most = max(step.most, other.most) if alone else min(step.most + other.most, native.MAX_LENGTH)
+    most = min(step.most + other.most, native.MAX_LENGTH) if both else max(step.most, other.most)
     step.least, step.most = max(min(step.least, other.least), int(most > 1)), most
 
 

@@ -1,5 +1,6 @@
 """Finds the call in which a thread waits, if that is none of the usual boundaries."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -19,6 +20,10 @@ _BLOCKED_NS = 200_000
 """A call that takes less did not wait."""
 _SHARE = 0.2
 """Of a thread's time."""
+_CAN_WAIT = re.compile(
+    r"p?read|p?write|recv|send|ioctl|accept|futex|wait|pause|.*sig(suspend|timedwait)|sem.*op"
+    r"|msgrcv|mq_timed|flock|fcntl|io_.*(getevents|enter)"
+)
 
 
 class _Call(NamedTuple):
@@ -88,8 +93,9 @@ def find(recording: Recording) -> list[Wait]:
     time: Counter[_Call] = Counter()
     times: Counter[_Call] = Counter()
     for call, total, count in zip(calls, totals, counts, strict=True):
-        time[call] += int(total)
-        times[call] += count
+        if _CAN_WAIT.match(recording.abi.syscall_name(call.nr)):
+            time[call] += int(total)
+            times[call] += count
 
     span = max(sum(int(trace["time"][-1] - trace["time"][0]) for trace in traces), 1)
     numbered = any(trace["seq"].any() for trace in traces)

@@ -28,15 +28,18 @@ class Learned:
 
 def new_label(abi: Abi, key: StepKey, template: Template) -> str:
     """Such as write-pwm0-enable; or write3, for a write to descriptor 3."""
-    selection = "-".join(_printer.number(value) for value in key.selection)
     name = abi.syscall_name(key.nr)
     if key.file:
+        request = f"-{key.selection[0] & 0xFFFF:x}" if name == "ioctl" and key.selection else ""
         ending = b" ".join(key.file.removeprefix(b"/dev/").split(b"/")[-2:]).decode("latin-1")
-        words = [*re.findall(r"\w+", ending, re.ASCII), *[selection] * (name == "ioctl")]
-        while len(words) > 1 and len("-".join([name, *words])) > _LABEL:
-            del words[0 if name != "ioctl" or len(words) > 2 else -1]
-        stem = "-".join([name, *words])[:_LABEL]
+        words = re.findall(r"\w+", ending, re.ASCII)
+        while len(words) > 1 and len("-".join([name, *words]) + request) > _LABEL:
+            del words[0]
+        stem = "-".join([name, *words])[: _LABEL - len(request)] + request
+    elif name in ("open", "openat"):
+        stem = f"{name}-failed" if key.failed else name
     else:
+        selection = "-".join(_printer.number(value) for value in key.selection)
         stem = (name + ("-" if name[-1].isdigit() and selection else "") + selection)[:_LABEL]
     taken = {step.label for step in template.steps.values()}
     label, count = stem, 1

@@ -97,6 +97,10 @@ class Collection:
     """Architectures that the kernel side does not know."""
     missing_serials: dict[int, list[tuple[int, int]]] = field(default_factory=dict)
     """By boot."""
+    clock_steps: dict[int, list[tuple[int, int]]] = field(default_factory=dict)
+    """By boot: what the wall clock said before each, and after it."""
+    span: int = 0
+    """Of the longest boot, in ns."""
 
 
 class _Collector:
@@ -241,6 +245,9 @@ class _Collector:
     def finish(self) -> Collection:
         for index, boot in enumerate(self._log.boots.all):
             self.result.missing_serials.setdefault(index, []).extend(boot.gaps)
+            steps = self._log.clock.steps.get(index, [])
+            self.result.clock_steps[index] = [(it.time - (it.size or 0), it.time) for it in steps]
+            self.result.span = max(self.result.span, (boot.latest or 0) - (boot.earliest or 0))
         for recording in self.result.recordings.values():
             for binding, count in recording.bindings.items():
                 if binding in self._log.catalogue.containers:

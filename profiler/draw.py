@@ -84,6 +84,10 @@ def svg(templates: Sequence[tuple[Template, list[Histogram]]]) -> str:
         place(left + _MARGIN, 24, _text(0, 0, template.name, 'font-size="16" font-weight="bold"'))
         place(left + _MARGIN, 42, _text(0, 0, f"{about['thread']} of {about['exe']}"))
         top = 56.0
+        for keyword in ("container", "boundary"):
+            if keyword in about:
+                place(left + _MARGIN, top, _text(0, 0, f"{keyword} {about[keyword]}"))
+                top += 14
         for histogram in histograms:
             window = template.period if histogram.what == "period" else template.duration
             place(left, top, _histogram(histogram, window))

@@ -7,8 +7,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..auditlog.accounting._spans import Spans
-from ..auditlog.events import NS_PER_US, Indices, Mask, Rows
+from ..auditlog.events import NS_PER_S, NS_PER_US, Indices, Mask, Rows
 from .collect import Collection, Recording, Trait
+
+_SETTING_NS = 200_000
+"""The clock is stepped within this time of the call that does it."""
 
 
 @dataclass(frozen=True)
@@ -53,9 +56,9 @@ def _after_loss(trace: Rows, missing: Spans) -> Mask:
     """Which events may not be the next one after the event before them."""
     seq, serial = trace["seq"], trace["serial"]
     lost = np.r_[False, (seq[1:] != seq[:-1] + 1) & (seq[1:] != 0)]
-    # A thread that becomes busy is bound, and its numbers begin again.
+    # A thread is bound when it becomes busy, and unbound when idle. Each has its own numbers.
     bound = trace["is"] & Trait.BOUND != 0
-    lost[1:] &= ~(bound[1:] & ~bound[:-1] & (seq[1:] == 1))
+    lost[1:] &= ~np.where(bound[1:], seq[1:] == 1, bound[:-1])
     if missing:
         # Without numbers, any record that is missing in between may have been this thread's.
         below = missing.count_below(serial.astype(np.int64))
@@ -63,7 +66,20 @@ def _after_loss(trace: Rows, missing: Spans) -> Mask:
     return np.asarray(lost)
 
 
-def _split(trace: Rows, missing: Spans) -> pd.DataFrame:
+def _before_step(trace: Rows, steps: list[tuple[int, int]]) -> Mask:
+    """Between which events and the next the wall clock may have been stepped."""
+    time = trace["time"]
+    before, after = np.array(steps, np.int64).reshape(-1, 2).T
+    # After a long step back the same times come again, and so only its two ends are doubted.
+    far = np.abs(after - before) > NS_PER_S
+    starts = np.r_[np.minimum(before, after)[~far], before[far], after[far]]
+    ends = np.r_[np.maximum(before, after)[~far], before[far], after[far]] + _SETTING_NS
+    early, late = np.minimum(time[:-1], time[1:]), np.maximum(time[:-1], time[1:])
+    begun = np.searchsorted(np.sort(starts), late, "right")
+    return np.asarray(np.r_[begun > np.searchsorted(np.sort(ends), early), False])
+
+
+def _split(trace: Rows, missing: Spans, steps: list[tuple[int, int]]) -> pd.DataFrame:
     traits, time = trace["is"], trace["time"]
     offsets = np.flatnonzero(np.r_[True, traits[1:] & Trait.FIRST != 0])
     lengths = np.diff(offsets, append=len(trace))
@@ -76,6 +92,7 @@ def _split(trace: Rows, missing: Spans) -> pd.DataFrame:
     whole = leading & Trait.FIRST != 0
     whole[-1] = False
     timed = whole & ~damaged & (anywhere & (Trait.VAGUE | Trait.COARSE) == 0)
+    timed &= ~np.logical_or.reduceat(_before_step(trace, steps), offsets)
 
     working = np.flatnonzero(work)
     began = time[(offsets + lengths - work)[working]]
@@ -115,7 +132,7 @@ def split(recording: Recording, collection: Collection) -> Iterations:
         trace = np.concatenate(recording.traces.pop(key))
         missing = Spans()
         missing.add(*np.array(collection.missing_serials[key[0]], np.int64).reshape(-1, 2).T)
-        table = _split(trace, missing)
+        table = _split(trace, missing, collection.clock_steps.get(key[0], []))
         tables.append(table.assign(offset=table["offset"] + offset, thread=np.int32(thread)))
         shapes.append(trace["shape"].copy())
         offset += len(trace)

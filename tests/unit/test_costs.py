@@ -62,6 +62,13 @@ def test_a_template_that_binds_nothing_is_named_with_the_reason(flown, tmp_path)
     assert "radio bound no thread: the log has no thread radio" in said
 
 
+def test_a_log_that_lacks_the_opens_is_said_to(flown, tmp_path):
+    text = TEMPLATE.replace("template 1", "template 2").replace("a0=3", "file=/dev/motor")
+    (tmp_path / "loop.tpl").write_text(text.replace("period", "container *\nperiod"))
+    said = cli.ellipsis("reduce", flown, "-t", tmp_path, "-o", tmp_path / "out.log").err
+    assert "warning: the log cannot name the descriptors of the thread of loop" in said
+
+
 GCS, OTHER_PORT = "020038D6C000020A" + "00" * 8, "02009C40C000020A" + "00" * 8
 SIX = "0A0038D6" + "00" * 19 + "01" + "00" * 4
 
