@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
 
+import numpy as np
+
 from ...core import native
 from ...core.template import Template, Window
 from . import paths
@@ -42,7 +44,11 @@ class Task:
     @classmethod
     def of(cls, template: Template, place: Place, period: int, work: int | None) -> "Task":
         """Without `work`, its duration stands for that."""
-        events, full = paths.longest(template), paths.longest(template, lambda step: step.full)
+        # An expected open or close is charged as a captured one: its path is looked up and kept.
+        numbers = np.array([step.nr for step in template.steps.values()], np.uint32)
+        costly = set(numbers[~template.abi.harmless(numbers)].tolist())
+        events = paths.longest(template)
+        full = paths.longest(template, lambda step: step.full or step.nr in costly)
         addressed = paths.longest(template, lambda step: step.address != b"")
         # One more entry tells of the boundary.
         size = (events + 1) * native.ENTRY_SIZE + addressed * native.MAX_ADDRESS
