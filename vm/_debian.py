@@ -158,7 +158,8 @@ def fetch(arch: Architecture, flavour: Flavour) -> Path:
     def unpack(out: Path) -> None:
         with tempfile.TemporaryDirectory(dir=out) as name:
             archive = Archive(suite, {arch.debian, host}, Path(name))
-            latest = f"linux-headers-{flavour.debian}{arch.debian_kernel}:{arch.debian}"
+            kind = f"{flavour.debian}{arch.debian_kernel}{flavour.variant}"
+            latest = f"linux-headers-{kind}:{arch.debian}"
             [headers] = archive.needs(latest, "linux-headers-")
             # The headers' own build programs would be the target's.
             shared = archive.needs(f"{headers}:{arch.debian}", "linux-(headers|kbuild)-")

@@ -106,7 +106,7 @@ def _command(machine: Machine, scratch: Path, shared: Path) -> list[str]:
     options = f"console={arch.console} loglevel=5 panic=-1 audit=1 audit_backlog_limit=8192"
     if machine.flavour.takes_navio2:
         # The simulated board has a /sys/class/pwm of its own.
-        options += " initcall_blacklist=pwm_init"
+        options += " initcall_blacklist=pwm_init,pwm_sysfs_init"
     # Debian's kernels would test every cipher at each boot.
     options += " cryptomgr.notests"
     if machine.flavour.debian is not None and not machine.mitigations:

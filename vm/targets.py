@@ -52,6 +52,8 @@ class Flavour:
     """Whether the simulated board builds for it, although it is not patched."""
     variables: tuple[str, ...] = ()
     """For each make in its tree. One that lacked them would configure the tree anew."""
+    variant: str = ""
+    """What follows the architecture in the name of Debian's package."""
 
     @property
     def has_module(self) -> bool:
@@ -98,6 +100,7 @@ ARM = Architecture(
     emulated_cpu="cortex-a15",
     console="ttyAMA0",
     share_device="virtio-9p-device",
+    has_navio2=True,
     debian_kernel="armmp",
     bits=32,
 )
@@ -115,12 +118,14 @@ def _debian(name: str, suite: str, real_time: bool) -> Flavour:
     return Flavour(name, patched=False, debian="rt-" * real_time, suite=suite, traceable=True)
 
 
+_BULLSEYE = replace(_debian("5.10", "bullseye", real_time=False), takes_navio2=True)
 DEBIAN = _debian("debian", "", real_time=True)
 KERNELS = {
     kernel.name: kernel
     for kernel in (
         DEBIAN,
-        _debian("5.10", "bullseye", real_time=False),
+        _BULLSEYE,
+        replace(_BULLSEYE, name="5.10-lpae", variant="-lpae"),
         _debian("6.1", "bookworm", real_time=False),
         replace(_debian("6.12-rt", "trixie", real_time=True), takes_navio2=True),
         _debian("newest", "trixie-backports", real_time=True),

@@ -9,7 +9,6 @@
  */
 
 #include <linux/mutex.h>
-#include <linux/proc_fs.h>
 #include <linux/sched.h>
 #include <linux/sched/clock.h>
 #include <linux/seq_file.h>
@@ -33,17 +32,23 @@ static u64 written, updates;
 /* The scheduler's own sum is only brought up to date at ticks and switches. */
 static u64 current_cpu_time(void)
 {
-	guard(irqsave)();
-	return current->se.sum_exec_runtime + local_clock() - current->se.exec_start;
+	unsigned long flags;
+	u64 time;
+
+	local_irq_save(flags);
+	time = current->se.sum_exec_runtime + local_clock() - current->se.exec_start;
+	local_irq_restore(flags);
+	return time;
 }
 
 void navio2_history_add(unsigned int channel, u32 duty_cycle)
 {
-	guard(mutex)(&history_lock);
+	mutex_lock(&history_lock);
 	history[written++ % HISTORY_SIZE] = (struct output){
 		ktime_get_ns(), current_cpu_time(), current->pid, channel, duty_cycle
 	};
 	updates += channel == NAVIO2_PWM_CHANNELS - 1;
+	mutex_unlock(&history_lock);
 }
 
 static struct output *history_at(loff_t position)
@@ -96,8 +101,9 @@ static int history_open(struct inode *inode, struct file *file)
 
 static ssize_t history_clear(struct file *file, const char __user *text, size_t size, loff_t *at)
 {
-	guard(mutex)(&history_lock);
+	mutex_lock(&history_lock);
 	written = 0;
+	mutex_unlock(&history_lock);
 	return size;
 }
 
@@ -111,26 +117,28 @@ static const struct proc_ops history_ops = {
 
 static int updates_show(struct seq_file *file, void *unused)
 {
-	guard(mutex)(&history_lock);
+	mutex_lock(&history_lock);
 	seq_printf(file, "%llu\n", updates);
+	mutex_unlock(&history_lock);
 	return 0;
 }
 
-static void history_remove(void *folder)
+static void history_remove(void *file)
 {
-	proc_remove(folder);
+	proc_remove(file);
 	vfree(history);
 }
 
 int navio2_history_probe(struct device *board)
 {
-	struct proc_dir_entry *folder = proc_mkdir("navio2", NULL);
+	struct proc_dir_entry *file;
 
-	if (!folder || devm_add_action_or_reset(board, history_remove, folder))
-		return -ENOMEM;
 	history = vcalloc(HISTORY_SIZE, sizeof(*history));
-	if (!history || !proc_create("history", 0644, folder, &history_ops) ||
-	    !proc_create_single("updates", 0444, folder, updates_show))
+	if (!history)
+		return -ENOMEM;
+	file = proc_create("history", 0644, navio2_folder, &history_ops);
+	if (devm_add_action_or_reset(board, history_remove, file) || !file ||
+	    !proc_create_single("updates", 0444, navio2_folder, updates_show))
 		return -ENOMEM;
 	return 0;
 }

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* I2C bus 1, with an MS5611 barometer at 20 degrees and about 1,000 hPa. */
+/*
+ * I2C bus 1, with an MS5611 barometer at 20 degrees, and 1,000 hPa on the ground.
+ * As in Linux's i2c-bcm2835, the caller sleeps until its messages are done.
+ */
 
+#include <linux/delay.h>
 #include <linux/i2c.h>
 #include <linux/module.h>
-#include <linux/unaligned.h>
 
 #include "navio2.h"
 
@@ -12,10 +15,21 @@
 #define MS5611_PRESSURE		0x40
 #define MS5611_TEMPERATURE	0x50
 #define MS5611_PROM		0xa0
+/* Raw, with the calibration below: 52.4 for a pascal. Its error is 1.2 Pa. */
+#define MS5611_AT_GROUND	9017000
+#define MS5611_PER_METRE	611
+#define MS5611_NOISE		110
+
+/* With its acknowledgement. Each message begins with a byte of address. */
+#define CYCLES_PER_BYTE		9
+
+static unsigned int i2c_khz = 1000;
+module_param(i2c_khz, uint, 0644);
+MODULE_PARM_DESC(i2c_khz, "The I2C clock: 1000 with Emlid's overlay, and 100 without");
 
 /* Calibration, such that a raw temperature of word 5, times 256, is 20 degrees. */
 static u16 prom[8] = { 0, 40000, 36000, 23000, 23000, 33000, 28000, 0 };
-static u32 result, conversions;
+static u32 result;
 static u8 command;
 
 /* The remainder of the 124 bits before it, by x^4 + x + 1. */
@@ -31,12 +45,20 @@ static u16 prom_checksum(void)
 	return remainder;
 }
 
+static u32 ms5611_pressure(void)
+{
+	struct airframe_senses senses;
+
+	navio2_vehicle_sense(&senses);
+	return MS5611_AT_GROUND - fixed_times(senses.height, MS5611_PER_METRE) +
+	       navio2_vehicle_noise(MS5611_NOISE);
+}
+
 static void ms5611_write(u8 value)
 {
 	command = value;
-	/* ArduCopter takes a reading that never changes for a dead sensor. */
 	if ((command & 0xf0) == MS5611_PRESSURE)
-		result = 9017000 + conversions++ % 7 * 20;
+		result = ms5611_pressure();
 	else if ((command & 0xf0) == MS5611_TEMPERATURE)
 		result = prom[5] << 8;
 }
@@ -52,8 +74,20 @@ static int ms5611_read(struct i2c_msg *message)
 	return 0;
 }
 
+static void spend_time(const struct i2c_msg *messages, int count)
+{
+	unsigned int bytes = count, us;
+
+	for (int i = 0; i < count; i++)
+		bytes += messages[i].len;
+	us = bytes * CYCLES_PER_BYTE * 1000U / max(READ_ONCE(i2c_khz), 1U);
+	usleep_range(us, us + 1);
+}
+
 static int i2c_exchange(struct i2c_adapter *bus, struct i2c_msg *messages, int count)
 {
+	if (!navio2_instant)
+		spend_time(messages, count);
 	for (struct i2c_msg *message = messages; message < messages + count; message++) {
 		if (message->addr != MS5611_ADDRESS)
 			return -ENXIO;
@@ -71,7 +105,7 @@ static u32 i2c_functionality(struct i2c_adapter *bus)
 }
 
 static const struct i2c_algorithm algorithm = {
-	.xfer = i2c_exchange,
+	.master_xfer = i2c_exchange,
 	.functionality = i2c_functionality,
 };
 

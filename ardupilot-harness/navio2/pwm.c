@@ -2,7 +2,8 @@
 /*
  * /sys/class/pwm/pwmchip0, with every channel already exported. The PWM core
  * keeps from its drivers any write that changes nothing, and the history needs
- * them all, so this takes the place of that core.
+ * them all, so this takes the place of that core. The driver is told no more
+ * than the core would tell it.
  */
 
 #include <linux/sysfs.h>
@@ -50,9 +51,12 @@ static ssize_t node_store(struct device *chip, struct device_attribute *attribut
 	if (value < 0)
 		return -EINVAL;
 
-	WRITE_ONCE(node->value, value);
-	if (node->setting == DUTY_CYCLE)
+	if (node->setting == DUTY_CYCLE) {
 		navio2_history_add(node->channel, value);
+		if (value != READ_ONCE(node->value))
+			navio2_rcio_set_output(node->channel, value);
+	}
+	WRITE_ONCE(node->value, value);
 	return size;
 }
 
@@ -66,7 +70,7 @@ static DEVICE_ATTR_WO(export);
 static struct attribute *chip_attributes[] = { &dev_attr_export.attr, NULL };
 static const struct attribute_group chip_group = { .attrs = chip_attributes };
 static const struct attribute_group *groups[NAVIO2_PWM_CHANNELS + 2] = { &chip_group };
-static const struct class pwm_class = { .name = "pwm", .dev_groups = groups };
+static struct class pwm_class = { .name = "pwm", .dev_groups = groups };
 
 static const struct attribute_group *channel_init(unsigned int index)
 {
