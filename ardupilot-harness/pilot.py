@@ -16,13 +16,13 @@ POSITION_ONLY = 0b1101_1111_1000
 PATIENCE = 120
 """Seconds, for any one leg."""
 
+_BEGAN = time.monotonic()
 # The harness copies this one module of pymavlink's beside us. It needs nothing else.
 mavlink = importlib.import_module("mavlink")
 
 
 class Pilot:
     def __init__(self) -> None:
-        self._began = time.monotonic()
         self._socket = self._connect()
         self._link = mavlink.MAVLink(self._socket.makefile("wb", 0), srcSystem=255)
         self._link.robust_parsing = True
@@ -30,14 +30,14 @@ class Pilot:
 
     def _connect(self) -> socket.socket:
         while (connection := socket.socket()).connect_ex(SITL):
-            if time.monotonic() - self._began > PATIENCE:
+            if time.monotonic() - _BEGAN > PATIENCE:
                 sys.exit("SITL does not listen")
             time.sleep(0.2)
         connection.settimeout(PATIENCE)
         return connection
 
     def _say(self, text: str) -> None:
-        print(f"{time.monotonic() - self._began:5.1f} s: {text}", flush=True)
+        print(f"{time.monotonic() - _BEGAN:5.1f} s: {text}", flush=True)
 
     def _listen(self) -> None:
         if not (data := self._socket.recv(65536)):
@@ -47,7 +47,9 @@ class Pilot:
             if message.get_type() == "STATUSTEXT":
                 self._say(f"autopilot: {message.text}")
 
-    def _until(self, goal: str, reached: Callable[[], bool], ask: Callable[[], object]) -> None:
+    def _until(
+        self, goal: str, reached: Callable[[], bool], ask: Callable[[], object] = lambda: None
+    ) -> None:
         """Ask once a second, since the autopilot refuses what it is not ready for."""
         began, asked = time.monotonic(), 0.0
         while not reached():

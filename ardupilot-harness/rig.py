@@ -27,13 +27,15 @@ _START_UP = 60
 """Seconds in which an autopilot must reach its loop."""
 _LONGEST_MISSION, _LONGEST_BOOT = 900, 24 * 3600
 _LINES_SHOWN = 15
+_CREW = ("pilot.py", "missions.py")
+"""These run in the guest."""
 _LOG_MB_PER_SECOND = 12
 """Room in the guest, whose log is in half of its memory."""
 
 
 @dataclass(frozen=True)
 class Flight:
-    """On the simulated board its seconds count from the loop's start. SITL flies its mission."""
+    """Its seconds count from the loop's start. One with a pilot lasts until that has done."""
 
     name: str
     mode: str
@@ -48,14 +50,21 @@ class Flight:
     """Whether a full backlog puts tasks to sleep, as Debian has it, or drops their records."""
     implant: str = ""
     attack: str = ""
-    """A script, which runs once a third of the iterations are done."""
+    """A script, which runs once a third of the iterations are done, or on a mission in the air."""
     keep_log: bool = True
     keep_history: bool = False
     pack: str = "overload"
+    mission: str = ""
+    """One of those in missions.py, for an Airfield."""
 
     @property
     def iterations(self) -> int:
         return round(self.seconds * self.hz)
+
+
+def read_history(path: Path) -> pd.DataFrame:
+    """A copy of /proc/navio2/history."""
+    return pd.read_csv(path, sep=" ", names=["time", "cpu_time", "tid", "channel", "duty_cycle"])
 
 
 @dataclass(frozen=True)
@@ -81,8 +90,7 @@ class Record:
 
     @property
     def history(self) -> pd.DataFrame:
-        columns = ["time", "cpu_time", "tid", "channel", "duty_cycle"]
-        return pd.read_csv(self.path("history"), sep=" ", names=columns)
+        return read_history(self.path("history"))
 
     def last_lines(self, suffix: str) -> list[str]:
         return self.path(suffix).read_text(errors="replace").splitlines()[-_LINES_SHOWN:]
@@ -94,9 +102,23 @@ class Rig:
     def __init__(
         self, program: Program, folder: Path, rules: str = "paper", kernel: Flavour = DEFAULT
     ) -> None:
-        self.program, self.folder, self._rules, self._kernel = program, folder, rules, kernel
+        self.program, self.folder, self.rules, self._kernel = program, folder, rules, kernel
         self._on_board = program.target == Target.NAVIO2
         self._stage()
+
+    @property
+    def _piloted(self) -> bool:
+        return self.program.target == Target.SITL
+
+    def _pilot(self, flight: Flight) -> str:
+        """One of _CREW, with its arguments."""
+        return "pilot"
+
+    def _board(self) -> str:
+        return f"insmod /navio2.ko instant=1; {session.STAND_IN} 0"
+
+    def _parameters(self, flight: Flight) -> str:
+        return self.program.parameters(flight.hz)
 
     def _stage(self) -> None:
         program, work = self.program, self.folder / "work"
@@ -106,8 +128,10 @@ class Rig:
             shutil.copyfile(path, work / path.name)
         if program.binary:
             shutil.copyfile(program.binary, self.folder / "binary")
-        if program.target == Target.SITL:
-            shutil.copyfile(Path(__file__).with_name("pilot.py"), self.folder / "pilot.py")
+        if self._piloted:
+            (self.folder / "crew").mkdir(exist_ok=True)
+            for name in _CREW:
+                shutil.copyfile(Path(__file__).with_name(name), self.folder / "crew" / name)
             package = importlib.util.find_spec("pymavlink")
             assert package and package.origin
             dialect = Path(package.origin).parent / "dialects/v20/common.py"
@@ -118,7 +142,7 @@ class Rig:
         program = self.program
         packages = [(program.debian_arch, "libstdc++6")] * program.dynamic
         seconds = max(flight.seconds for flight in flights)
-        if program.target == Target.SITL:
+        if self._piloted:
             packages, seconds = [*packages, (program.debian_arch, "python3")], 200
         memory = 1024 + int(seconds * _LOG_MB_PER_SECOND)
         return qemu.Machine(
@@ -134,7 +158,7 @@ class Rig:
         program, exe = self.program, shlex.quote(self.program.exe)
         lines = ["auditctl -f 0 >/dev/null"]
         if program.arch.has_navio2:
-            lines.append(f"insmod /navio2.ko; {session.STAND_IN} 0")
+            lines.append(self._board())
         if program.binary:
             lines.append(f"mkdir -p /opt/program; cp binary {exe}; chmod 755 {exe}")
         return "\n".join(lines)
@@ -142,11 +166,11 @@ class Rig:
     def _before(self, flight: Flight) -> str:
         # The harness's own programs stand for equipment that is not on the board.
         observers = [SUPERVISE]
-        if self.program.target == Target.SITL:
+        if self._piloted:
             observers.append("$(readlink -f /usr/bin/python3)")
         return f"""
             rm -rf /tmp/work; cp -r work /tmp; cd /tmp/work
-            printf %s {shlex.quote(self.program.parameters(flight.hz))} >defaults.parm; cd /host
+            printf %s {shlex.quote(self._parameters(flight))} >defaults.parm; cd /host
             auditctl -b {flight.backlog} --backlog_wait_time {60000 * flight.waits} >/dev/null
             for exe in {" ".join(observers)}; do auditctl -a never,exit -F exe=$exe; done
             [ ! -e {_HISTORY} ] || echo >{_HISTORY}"""
@@ -159,15 +183,17 @@ class Rig:
         if self._on_board:
             limits = f"{round(_START_UP + 3 * flight.seconds)} {flight.iterations}"
         if flight.implant:
-            folder = "harness32" if program.debian_arch == "armhf" else "harness"
+            native = program.debian_arch == self._machine([flight], 0).arch.debian
+            folder = "harness" if native else "harness32"
             environment += f" IMPLANT={flight.implant} LD_PRELOAD=/opt/{folder}/implant.so"
-        if flight.attack:
+        if self._piloted:
+            limits = f"{_LONGEST_MISSION} 0"
+            pilot = f"PYTHONPATH=/host python3 -B -m crew.{self._pilot(flight)}"
+            lines.append(f"({pilot} >/tmp/pilot 2>&1; killall -q supervise) &")
+        elif flight.attack:
             lines.append(f"""read first <{_UPDATES}
                 (until read n <{_UPDATES}; [ $((n - first)) -ge {flight.iterations // 3} ]
                 do sleep 0.1; [ ! -e ended ] || exit; done; {flight.attack}) &""")
-        if program.target == Target.SITL:
-            limits = f"{_LONGEST_MISSION} 0"
-            lines.append("(python3 /host/pilot.py >/tmp/pilot 2>&1; killall -q supervise) &")
         command = f"{SUPERVISE} {limits} {program.command(flight.hz)}"
         lines.append(f"{environment} {command} >/tmp/samples 2>/tmp/output; : >ended; wait")
         return "set +e\n" + "\n".join(lines)
@@ -176,7 +202,7 @@ class Rig:
         kept = {"samples": "/tmp/samples", "output": "/tmp/output"}
         if flight.keep_history:
             kept["history"] = _HISTORY
-        if self.program.target == Target.SITL:
+        if self._piloted:
             kept["pilot"] = "/tmp/pilot"
         copies = "\n".join(f"cat {path} >{flight.name}.{suffix}" for suffix, path in kept.items())
         return f"until auditctl -s | grep -qx 'backlog 0'; do sleep 0.2; done\n{copies}"
@@ -186,7 +212,7 @@ class Rig:
             flight.name,
             self._command(flight),
             flight.mode,
-            self._rules,
+            self.rules,
             templates=None if flight.mode in ("off", "profile") else flight.templates,
             shadow=flight.shadow,
             before=self._before(flight),
@@ -205,7 +231,8 @@ class Rig:
         if self._on_board and ending != "updates":
             done = record.samples["iterations"].iloc[-1]
             return f"made only {done:,} of {record.flight.iterations:,} updates of its PWM outputs"
-        if target == Target.SITL and not "".join(record.last_lines("pilot")).endswith(": landed"):
+        end = ": attacked" if record.flight.attack else ": landed"
+        if self._piloted and not "".join(record.last_lines("pilot")).endswith(end):
             return "did not fly its mission"
         return None
 
@@ -214,7 +241,7 @@ class Rig:
             seconds = record.samples["ms"].iloc[-1] / 1000
             lines = [f"after {seconds:.1f} s, {self.program.binary or 'the stand-in'} {trouble}."]
             lines += ["Its last output:", *(record.last_lines("output") or ["(none)"])]
-            if self.program.target == Target.SITL:
+            if self._piloted:
                 lines += ["The pilot's:", *record.last_lines("pilot")]
             raise GuestError("\n".join(lines))
 

@@ -1,18 +1,31 @@
-"""The table that compares the logs of one workload in each mode."""
+"""The sizes of logs, beside stock audit's."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from ..analysis.export._reconstruct import write_audit
 from ..analysis.summary import summarise
 from ..auditlog.log import Log
 
 MODES = ("off", "match", "hp", "exact")
+_MARKS = re.compile(rb' tid="\d+" nsec=.*')
+_OUR_RECORDS = re.compile(rb'type=KERNEL_OTHER \S+ ellipsis=".*\n')
 
 
 def label(mode: str) -> str:
     return "stock audit" if mode == "off" else mode
+
+
+def stock_size(path: Path) -> int:
+    """What stock audit would have written of a lossless log: its events, with nothing of ours."""
+    lengths: list[int] = []
+    write_audit(
+        Log([path]), lambda text: lengths.append(len(_MARKS.sub(b"", _OUR_RECORDS.sub(b"", text))))
+    )
+    return sum(lengths)
 
 
 def sizes(logs: dict[str, Path], dropped: dict[str, int]) -> pd.DataFrame:

@@ -12,7 +12,8 @@ from ..core.compiler import _printer
 from ..core.errors import InputError
 from ..core.template import Template, Window
 from ..profiler import learn
-from .rig import Flight, Rig
+from .airfield import Airfield
+from .rig import Flight, Record, Rig
 from .sizes import MODES
 
 
@@ -44,21 +45,35 @@ class Study:
         given: Path | None = None,
     ) -> None:
         """With `given`, those templates are flown, and none is learned."""
-        self.rig, self.scale, self._given = rig, scale, given
+        self.rig, self.scale, self.given = rig, scale, given
         self.modes = [mode for mode in MODES if mode in modes]
         self.reducing = [mode for mode in self.modes if mode != "off"]
 
     @cached_property
+    def first(self) -> Record:
+        """The flight that the templates are learned from."""
+        flight = Flight("profile", "profile", self.scale.profile, pack="all")
+        if isinstance(self.rig, Airfield):
+            flight = Flight("a", "exact", 0, pack="all", mission="a")
+        [record] = self.rig.fly([flight])
+        return record
+
+    @cached_property
     def profile(self) -> learn.Profile:
-        [record] = self.rig.fly([Flight("profile", "profile", self.scale.profile, pack="all")])
-        return learn.profile(Log([record.log]))
+        return learn.profile(Log([self.first.log]))
+
+    @cached_property
+    def aloft(self) -> "Study":
+        """The same study of a vehicle that flies, with templates of its own."""
+        field = Airfield(self.rig.program, self.rig.folder / "flight", self.rig.rules)
+        return Study(field, self.scale, self.modes, self.given)
 
     @cached_property
     def _own(self) -> list[tuple[Template, bytes]]:
         """The templates of the program's own threads, each with its text."""
         exe = self.rig.program.exe
-        if self._given:
-            found = template_files.read_set([self._given])
+        if self.given:
+            found = template_files.read_set([self.given])
             texts = {path: template_files.read_text(path) for path in found}
             pairs = [(compiled.template, texts[path]) for path, compiled in found.items()]
         else:
@@ -67,9 +82,9 @@ class Study:
                 (t.compiled.template, t.text.encode(errors="surrogateescape")) for t in learned
             ]
         pairs = [pair for pair in pairs if pair[0].exe == exe.encode(errors="surrogateescape")]
-        if self._given and not pairs:
+        if self.given and not pairs:
             raise InputError(
-                f"no template is for {exe}, the program's path in the guest", self._given
+                f"no template is for {exe}, the program's path in the guest", self.given
             )
         if not pairs:
             causes = "; ".join(self.profile.warnings) or "no thread of it repeats audited calls"
@@ -96,7 +111,7 @@ class Study:
     def learned(self) -> str:
         """Save them unchanged. Given ones may be an earlier study's, so they go elsewhere."""
         texts = {template.name: text for template, text in self._own}
-        return self._save("given" if self._given else "templates", texts)
+        return self._save("given" if self.given else "templates", texts)
 
     def untimed(self) -> str:
         loose = (replace(t, duration=Window(), period=Window()) for t in self.templates)

@@ -2,7 +2,7 @@
 /*
  * Stands for an intruder's code inside the autopilot. It is linked into the
  * stand-in, and preloaded into a real program. It does nothing unless $IMPLANT
- * names a deed, which the main thread then does on SIGUSR2.
+ * names deeds. The main thread then does one on each SIGUSR2, in the order below.
  */
 
 #include <arpa/inet.h>
@@ -33,22 +33,20 @@ static int descriptor_of(const char *part)
 	return -1;
 }
 
-static void extra_write(int signal)
+static void extra_write(void)
 {
-	(void)signal;
 	syscall(SYS_write, descriptor_of(MOTOR), "2000000", 7, TAG);
 }
 
-static void swapped_descriptor(int signal)
+static void swapped_descriptor(void)
 {
 	int decoy = open("/tmp/decoy", O_WRONLY | O_CREAT | O_TRUNC, 0600);
 
-	(void)signal;
 	dup3(decoy, descriptor_of(MOTOR), O_CLOEXEC);
 	close(decoy);
 }
 
-static void new_address(int signal)
+static void new_address(void)
 {
 	const struct sockaddr_in peer = {
 		.sin_family = AF_INET,
@@ -56,15 +54,13 @@ static void new_address(int signal)
 		.sin_addr.s_addr = htonl(INADDR_LOOPBACK + 1),
 	};
 
-	(void)signal;
 	sendto(descriptor_of("socket:"), "position", 8, 0, (struct sockaddr *)&peer, sizeof(peer));
 }
 
-static void stalled_loop(int signal)
+static void stalled_loop(void)
 {
 	struct timespec began, time;
 
-	(void)signal;
 	clock_gettime(CLOCK_MONOTONIC, &began);
 	do {
 		clock_gettime(CLOCK_MONOTONIC, &time);
@@ -74,20 +70,31 @@ static void stalled_loop(int signal)
 
 static const struct deed {
 	const char *name;
-	void (*act)(int signal);
+	void (*act)(void);
 } deeds[] = {
 	{ "extra-write", extra_write },
-	{ "swapped-descriptor", swapped_descriptor },
 	{ "new-address", new_address },
 	{ "stalled-loop", stalled_loop },
+	{ "swapped-descriptor", swapped_descriptor },
 	{ NULL, NULL },
 };
 
+static const char *wanted;
+
+static void do_next_deed(int signal)
+{
+	static const struct deed *next = deeds;
+
+	(void)signal;
+	while (next->name && !strstr(wanted, next->name))
+		next++;
+	if (next->name)
+		(next++)->act();
+}
+
 __attribute__((constructor)) static void implant(void)
 {
-	const char *wanted = getenv("IMPLANT");
-
-	for (const struct deed *deed = deeds; wanted && deed->name; deed++)
-		if (!strcmp(wanted, deed->name))
-			sigaction(SIGUSR2, &(struct sigaction){ .sa_handler = deed->act }, NULL);
+	wanted = getenv("IMPLANT");
+	if (wanted)
+		sigaction(SIGUSR2, &(struct sigaction){ .sa_handler = do_next_deed }, NULL);
 }

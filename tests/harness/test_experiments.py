@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from bench import length
+from ellipsis_audit.harness.sizes import stock_size
 from support import cli
 
 NAMES = ["compare", "packing", "table2", "figure4", "figure5", "figure6", "timing", "attacks"]
@@ -50,6 +51,18 @@ def test_compare(done):
     assert (table["smaller, %"][REDUCING] > 85).all()
     assert table["bytes"]["exact"] == (done.folder / "raw/exact.log").stat().st_size
     assert "In shadow, exact gave back all" in done.out
+
+
+def test_the_stock_size_of_a_lossless_log_is_what_stock_audit_wrote_for_each_event(done):
+    table, raw = done.table("compare"), done.folder / "raw"
+    each = table["bytes"][STOCK] / table["events"][STOCK]
+    assert stock_size(raw / "exact.log") / table["events"]["exact"] == pytest.approx(each, rel=0.01)
+
+
+@pytest.mark.parametrize("name", ["flight", "flight-attacks"])
+def test_the_stand_in_cannot_fly(tmp_path, name):
+    error = cli.ellipsis("harness", name, "-o", tmp_path / "out", status=2).err
+    assert f"{name} needs the 32-bit navio2 build of ArduCopter 4.6 or later" in error
 
 
 def test_packing(done):
