@@ -17,6 +17,7 @@ OLDEST = (4, 6)
 # A quadcopter in an X, with Emlid's power module and a GPS on MAVLink. ArduPilot takes offsets
 # of 0 for a sensor that was never calibrated.
 _PARAMETERS = """\
+FRAME_CLASS 1
 FRAME_TYPE 1
 GPS1_TYPE 14
 BATT_MONITOR 4
@@ -62,8 +63,7 @@ class Airfield(Rig):
         return "insmod /navio2.ko; ellipsis-motors"
 
     def _parameters(self, flight: Flight) -> str:
-        kept = super()._parameters(flight).replace("FRAME_TYPE 0\n", "")
-        return kept + _PARAMETERS
+        return _PARAMETERS
 
     def _pilot(self, flight: Flight) -> str:
         script = ""

@@ -47,7 +47,7 @@ def harness(
         typer.Argument(
             metavar="[EXPERIMENT]...",
             help="compare (default), packing, table2, figure4, figure5, figure6, timing, attacks"
-            " or all.",
+            " or all; and besides those, flight and flight-attacks.",
         ),
     ] = None,
     binary: Annotated[
