@@ -77,7 +77,7 @@ def test_table2(done):
     assert (lengths["arducopter"], lengths["ap-rcin"], lengths["ap-spi-0"]) == (
         "14 17 57",
         "16",
-        "1 1",
+        "1",
     )
 
 
@@ -141,9 +141,11 @@ def test_what_an_implant_does_is_in_the_log(done, attack, evidence, mode):
     assert evidence in row["evidence"]
 
 
-def test_reduced_writes_to_a_swapped_descriptor_lead_to_the_new_file(done):
+def test_each_write_to_a_swapped_descriptor_is_a_deviation_that_leads_to_the_new_file(done):
     events = done.events("swapped-descriptor-hp")
-    assert sum(e["reconstructed"] and e["path"] == "/tmp/decoy" for e in events) > 100
+    writes = [e for e in events if e["syscall"] == "write" and e["path"] == "/tmp/decoy"]
+    assert len(writes) > 100
+    assert {(e["deviation"], e["expected"]) for e in writes} == {("file", False)}
 
 
 @pytest.mark.parametrize("attack", ["flood-waiting", "flood-dropping"])
