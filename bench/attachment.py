@@ -40,13 +40,13 @@ def _measure(kernel: str, arch: targets.Architecture) -> Iterator[tuple[Target, 
     groups = [name if load.opens else set_up for name, set_up, load in RUNS]
     costs = runs.groupby(groups).mean().to_dict("index")
     for measure, names, what, peer, limit in (
-        ("a held call, in the thread", MODES, "mean", "stock", 0.11),
+        ("a held call, its file checked, in the thread", MODES, "mean", "stock", 0.12),
         ("whole system, all expected", ("hp", "exact"), "system", "stock", 0.10),
         ("a thread without a template", ("unbound",), "mean", "stock", 1.10),
         ("the same, packed, in the thread", ("packed",), "mean", "stock", 0.11),
         ("the same, whole system", ("packed",), "system", "stock", 0.12),
         ("loaded, in mode off", ("off",), "mean", "stock", 1.01),
-        ("an open and a close", ("opens-exact",), "mean", "opens-stock", inf),
+        ("an open and a close, expected", ("opens-exact",), "mean", "opens-stock", inf),
         ("a thread's first event", MODES, "first", "stock", inf),
     ):
         worst = max(costs[name][what] for name in names)

@@ -17,7 +17,20 @@ from ellipsis_audit.vm import stock
 from ellipsis_audit.vm.cache import CHECKOUT, announced
 
 from . import length, plots
-from .loads import CALLS, HZ, MACHINE, MODES, OPENS, Load, per_call, run, templates, trial
+from .loads import (
+    CALLS,
+    HZ,
+    MACHINE,
+    MODES,
+    OPENS,
+    OPENS_IN_FULL,
+    SINK,
+    Load,
+    per_call,
+    run,
+    templates,
+    trial,
+)
 
 FOLDER = CHECKOUT / "build/bench"
 THREADS = (1, 4, 16, 64)
@@ -46,6 +59,7 @@ def _loads() -> dict[str, tuple[str, Load]]:
         loads |= {f"{s}-{turn}": (s, Load(iterations=100)) for s in ("stock", "unbound")}
     loads["deviating-packed"] = "exact-packed", Load(deviate=True)
     loads |= {f"opens-{s}": (s, OPENS) for s in ("none", "stock", "exact")}
+    loads["opens-full"] = "exact", OPENS_IN_FULL
     for mode in MODES:
         loads[mode] = mode, Load(iterations=10_000)
         loads[f"deviating-{mode}"] = mode, Load(deviate=True)
@@ -76,8 +90,8 @@ def _run(loads: dict[str, tuple[str, Load]]) -> None:
     FOLDER.mkdir(parents=True)
     tools = stock.unpacked("rt-tests", MACHINE.arch.debian)
     usual = templates(FOLDER, Load())
-    head = "ellipsis-template 1\nname any\nexe /tmp/loop\nthread loop0\narch aarch64\n"
-    (FOLDER / "any.tpl").write_text(f"{head}write a0=3 times=1..{MOST_CALLS}\n")
+    head = "ellipsis-template 2\nname any\nexe /tmp/loop\nthread loop0\narch aarch64\n"
+    (FOLDER / "any.tpl").write_text(f"{head}write {SINK} times=1..{MOST_CALLS}\n")
 
     watched = (
         f"{Load(iterations=1).command} >/dev/null & sleep 0.5; auditctl --ellipsis-status; wait"
@@ -111,10 +125,13 @@ def _targets(costs: Figures, rates: dict[str, int]) -> list[Target]:
     def total(set_up: str) -> float:
         return sum(costs[f"{set_up}-{turn}"]["mean"] for turn in range(ROUNDS))
 
+    opening = costs["opens-stock"]["mean"]
     deviating = [f"deviating-{mode}" for mode in MODES]
     lengths = [[f"steps-{mode}-{count}" for count in length.STEPS] for mode in MODES]
     return [
-        Target("a held syscall, in the thread", worst([*MODES], "mean", "mean"), 0.075),
+        Target(
+            "a held call, its file checked, in the thread", worst([*MODES], "mean", "mean"), 0.08
+        ),
         Target("the slowest iteration of 10,000", worst([*MODES], "slowest", "median"), 0.15),
         Target("deviating at the last step, in the thread", worst(deviating, "mean", "mean"), 0.15),
         Target("the same, whole system", worst(deviating, "system", "system"), 1.10),
@@ -129,8 +146,9 @@ def _targets(costs: Figures, rates: dict[str, int]) -> list[Target]:
             worst(["deviating-packed"], "system", "system"),
             0.15,
         ),
-        Target(
-            "an open and a close", costs["opens-exact"]["mean"] / costs["opens-stock"]["mean"], 0.25
+        *(
+            Target(f"an open and a close, {how}", costs[name]["mean"] / opening, 0.25)
+            for name, how in (("opens-exact", "expected"), ("opens-full", "captured"))
         ),
         Target("a thread's first event", worst([*MODES], "first", "first"), 1),
         Target(

@@ -14,6 +14,7 @@ from ellipsis_audit.vm import qemu, rootfs
 MACHINE = qemu.Machine(icount=True)
 MODES = ("match", "hp", "exact")
 CALLS, HZ = 14, 400
+SINK = "file=/dev/null"
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Load:
     deviate: bool = False
     opens: bool = False
     """Each call is an open and a close."""
+    full: bool = False
+    """Those are logged in full."""
 
     @property
     def command(self) -> str:
@@ -33,18 +36,18 @@ class Load:
         return " ".join(["/tmp/loop", *map(str, arguments)])
 
 
-OPENS = Load(calls=4, opens=True)
+OPENS, OPENS_IN_FULL = Load(calls=4, opens=True), Load(calls=4, opens=True, full=True)
 
 
 def templates(shared: Path, load: Load, abi: str = "aarch64") -> str:
-    folder = shared / f"templates-{load.threads}-{load.calls}-{load.opens:d}"
+    folder = shared / f"templates-{load.threads}-{load.calls}-{load.opens + load.full}"
     folder.mkdir(exist_ok=True)
-    steps = "".join(f"write a0=3 a2={size} exit={size}\n" for size in range(1, load.calls + 1))
+    steps = "".join(f"write {SINK} a2={size} exit={size}\n" for size in range(1, load.calls + 1))
     if load.opens:
-        full = f"times=1..{load.calls} full"
-        steps = f"open: openat {full} -> shut\nshut: close {full} -> open end\n"
+        each = f"{SINK} times=1..{load.calls}{' full' * load.full}"
+        steps = f"open: openat {each} -> shut\nshut: close {each} -> open end\n"
     for index in range(load.threads):
-        head = f"ellipsis-template 1\nname loop{index}\nexe /tmp/loop\nthread loop{index}\n"
+        head = f"ellipsis-template 2\nname loop{index}\nexe /tmp/loop\nthread loop{index}\n"
         (folder / f"{index}.tpl").write_text(f"{head}arch {abi}\n{steps}")
     return folder.name
 
@@ -68,7 +71,7 @@ def per_call(folder: Path, name: str, set_up: str, load: Load) -> dict[str, floa
     raw, log = session.audit_status(folder, name), summarise(Log([folder / f"{name}.log"]))
     calls = load.threads * load.calls * load.iterations
     reduced = log.reduced_events >= 0.9 * calls
-    reduces = "packed" in set_up or (set_up in MODES and not (load.deviate or load.opens))
+    reduces = "packed" in set_up or (set_up in MODES and not (load.deviate or load.full))
     logged = set_up == "none" or log.syscall_events >= calls
     if raw["lost"] or raw["missed"] or not logged or reduced != reduces:
         sys.exit(f"the trial {name} lost, missed or reduced what it should not: see {folder}")

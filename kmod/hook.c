@@ -385,6 +385,27 @@ static bool gather(struct ell_thread *thread, const struct ell_call *call)
 			       ell_capture_auxiliary(&thread->auxiliary, &collected));
 }
 
+static __always_inline void give_file(struct ell_hooked *task, const struct ell_call *call,
+				      struct ell_descriptor *descriptor)
+{
+	if (descriptor && (descriptor->told || tell_file(task, call, descriptor)))
+		task->place = ell_place(descriptor->number);
+}
+
+/* Its descriptor is in no argument that audit keeps, but in a record. */
+static void give_mapped_file(struct ell_hooked *task, const struct ell_call *call)
+{
+	struct ell_thread *thread = task->thread;
+	struct ell_descriptor *descriptor;
+
+	if (!thread->auxiliary.has_mmap || (thread->loaded && !thread->checks_files))
+		return;
+	rcu_read_lock();
+	descriptor = ell_descriptor_check(&thread->descriptors, thread->auxiliary.mmap[0]);
+	rcu_read_unlock();
+	give_file(task, call, descriptor);
+}
+
 /* For an event that cannot be held. Return true if the worker will log it. */
 static noinline bool capture(struct ell_hooked *task, const struct ell_call *call, bool renewed,
 			     int key)
@@ -394,8 +415,10 @@ static noinline bool capture(struct ell_hooked *task, const struct ell_call *cal
 	bool captured = key >= 0 && gather(thread, call);
 	struct ell_entry *entry;
 
-	if (captured && !call->plain)
+	if (captured && !call->plain) {
 		auxiliary = ell_auxiliary_size(&thread->auxiliary);
+		give_mapped_file(task, call);
+	}
 	/* The last quarter of a ring is for events that can be packed. */
 	if (ell_ring_used(&thread->ring) + ell_entry_size(ELL_MAX_ADDRESS) + identity + auxiliary >
 	    thread->ring.size / 4 * 3) {
@@ -505,8 +528,7 @@ static bool take_over(struct ell_task *state, const struct ell_call *call)
 	descriptor = acted_on(thread, class, call);
 	rcu_read_unlock();
 
-	if (descriptor && (descriptor->told || tell_file(task, call, descriptor)))
-		task->place = ell_place(descriptor->number);
+	give_file(task, call, descriptor);
 	if (key < 0)
 		return reidentify(state, call);
 	if (ELL_CAN_HOLD(key, call->plain, thread->classes, call->nr))

@@ -67,11 +67,6 @@ static void on_exit(void *unused, struct task_struct *task)
 		ell_tasks_leave(traced);
 }
 
-static bool is_wanted(int type)
-{
-	return unexported(audit_filter)(type, AUDIT_FILTER_EXCLUDE);
-}
-
 static bool is_this_call(const struct ell_traced *traced, const struct audit_context *context)
 {
 	return traced->in_call && context && context == audit_context() &&
@@ -168,7 +163,7 @@ static struct audit_buffer *start_in_reserve(struct ell_traced *traced,
 {
 	struct audit_buffer *buffer = NULL;
 
-	if (!is_wanted(type))
+	if (!ell_is_wanted(type))
 		return NULL;
 	if (find_room(&traced->task))
 		buffer = borrow(gfp, type);
@@ -204,9 +199,9 @@ static __always_inline bool end_call(struct ell_traced *traced, struct audit_con
 {
 	struct ell_call call = ell_context_call(context);
 
-	call.selected = is_wanted(AUDIT_SYSCALL);
-	call.titled = is_wanted(AUDIT_PROCTITLE);
-	if (call.sockaddr_len && !is_wanted(AUDIT_SOCKADDR))
+	call.selected = ell_is_wanted(AUDIT_SYSCALL);
+	call.titled = ell_is_wanted(AUDIT_PROCTITLE);
+	if (call.sockaddr_len && !ell_is_wanted(AUDIT_SOCKADDR))
 		call.sockaddr_len = 0;
 	/* A task that ends within a syscall has no result, whatever was left there. */
 	if (current->flags & PF_EXITING)

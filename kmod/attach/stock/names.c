@@ -48,11 +48,6 @@ static u64 ino_of(const struct list_head *names)
 	return wide ? ((struct wide_names *)names)->ino : ((struct narrow_names *)names)->ino;
 }
 
-static bool is_wanted(int type)
-{
-	return unexported(audit_filter)(type, AUDIT_FILTER_EXCLUDE);
-}
-
 static bool read_name(struct ell_collected_name *to, const struct list_head *names)
 {
 	*to = (struct ell_collected_name){
@@ -77,14 +72,14 @@ bool ell_names_collect(const struct audit_context *context, struct ell_collected
 	const struct path *pwd = ell_context_pwd(context);
 	int type = *ell_context_at(context, int, ELL_TYPE);
 	const struct list_head *names;
-	bool logs_paths = is_wanted(AUDIT_PATH);
+	bool logs_paths = ell_is_wanted(AUDIT_PATH);
 
 	if (!ell_context_is_ordinary(context) || (type && type != AUDIT_MMAP))
 		return false;
-	to->mmap = type && is_wanted(AUDIT_MMAP) ? ell_context_at(context, int, ELL_MMAP_FD) : NULL;
-	to->fds = *fds >= 0 && is_wanted(AUDIT_FD_PAIR) ? fds : NULL;
+	to->mmap = type && ell_is_wanted(AUDIT_MMAP) ? ell_context_at(context, int, ELL_MMAP_FD) : NULL;
+	to->fds = *fds >= 0 && ell_is_wanted(AUDIT_FD_PAIR) ? fds : NULL;
 	to->pwd = pwd->dentry && pwd->mnt ? pwd : NULL;
-	to->logs_cwd = to->pwd && is_wanted(AUDIT_CWD);
+	to->logs_cwd = to->pwd && ell_is_wanted(AUDIT_CWD);
 	to->items = 0;
 	to->names = 0;
 	list_for_each(names, ell_context_at(context, struct list_head, ELL_NAMES_LIST)) {

@@ -31,4 +31,10 @@ int ell_symbols_resolve(void);
 /* Return 0 if there is none of that name. */
 unsigned long ell_symbols_find(const char *name);
 
+/* Whether no exclude filter takes the current task's records of this type. */
+static inline bool ell_is_wanted(int type)
+{
+	return unexported(audit_filter)(type, AUDIT_FILTER_EXCLUDE);
+}
+
 #endif
