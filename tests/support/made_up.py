@@ -140,6 +140,7 @@ class MadeUp:
     """Or "precise", which adds only tid and nsec, or "stock"."""
     sleeps: bool = False
     events: list = field(default_factory=list)
+    first_serial: int = 1
 
     def thread(self, comm="loop", tid=700, exe=EXE):
         return Thread(self, tid, comm, exe)
@@ -148,7 +149,7 @@ class MadeUp:
         ordered = sorted(self.events, key=lambda event: event[0])
         return "".join(
             f"type={kind} msg=audit({time // 10**9}.{time // MS % 1000:03}:{serial}): {body}\n"
-            for serial, (time, records) in enumerate(ordered, 1)
+            for serial, (time, records) in enumerate(ordered, self.first_serial)
             for kind, body in records
         )
 
