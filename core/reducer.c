@@ -425,7 +425,8 @@ void ell_reducer_event(struct ell_reducer *r, const struct ell_event *event,
 
 void ell_reducer_name(struct ell_reducer *r, u16 place, const struct ell_file *file, bool swapped)
 {
-	u64 waiting = r->iteration.phase == ELL_WAITING ? r->iteration.first : r->next;
+	/* Under version 1 no record names a file, so none need be kept for one. */
+	u64 waiting = r->who.files && r->iteration.phase == ELL_WAITING ? r->iteration.first : r->next;
 
 	if (ell_files_place(&r->files, place, file, swapped, waiting, r->next) != -EBUSY)
 		return;

@@ -14,25 +14,35 @@
 /* For the longest that comes before a path: "/sys/dev/block/4095:1048575". */
 #define DEVICE_SIZE	32
 
-/* Under RCU, which keeps a dentry. */
-static struct dentry *root_of(struct task_struct *task)
-{
-	struct dentry *root;
+/* Init's. They are only compared. */
+static const struct dentry *hosts_root;
+static const struct super_block *hosts_filesystem;
 
-	task_lock(task);
-	root = task->fs ? READ_ONCE(task->fs->root.dentry) : NULL;
-	task_unlock(task);
-	return root;
+void ell_container_find_host(void)
+{
+	struct task_struct *init;
+
+	rcu_read_lock();
+	init = init_pid_ns.child_reaper;
+	task_lock(init);
+	if (init->fs) {
+		const struct dentry *root = READ_ONCE(init->fs->root.dentry);
+
+		WRITE_ONCE(hosts_root, root);
+		WRITE_ONCE(hosts_filesystem, root->d_sb);
+	}
+	task_unlock(init);
+	rcu_read_unlock();
 }
 
-static bool name_by_cgroup(char *name)
+static bool name_by_cgroup(char *name, const char *start)
 {
 #ifdef CONFIG_CGROUPS
-	const int start = sizeof(CGROUPS) - 1;
-	int len = cgroup_path(task_dfl_cgroup(current), name + start, ELL_PATH_SIZE - start);
+	int at = strlen(start);
+	int len = cgroup_path(task_dfl_cgroup(current), name + at, ELL_PATH_SIZE - at);
 
-	memcpy(name, CGROUPS, start);
-	return len > 1 && len < ELL_PATH_SIZE - start;
+	memcpy(name, start, at);
+	return len > 1 && len < ELL_PATH_SIZE - at;
 #else
 	return false;
 #endif
@@ -55,20 +65,19 @@ static void name_by_root(char *name, struct dentry *root, bool with_device)
 void ell_container_name(char *name)
 {
 	bool privileged = current_user_ns() == &init_user_ns;
-	struct dentry *root, *hosts;
+	struct dentry *root;
 
 	rcu_read_lock();
 	root = READ_ONCE(current->fs->root.dentry);
-	hosts = root_of(init_pid_ns.child_reaper);
 	/* In a user namespace, anybody can make any directory the root. */
 	if (!privileged) {
-		if (!name_by_cgroup(name))
+		if (!name_by_cgroup(name, "/userns" CGROUPS))
 			strscpy(name, ELL_NO_CONTAINER, ELL_PATH_SIZE);
-	} else if (root == hosts) {
+	} else if (root == READ_ONCE(hosts_root)) {
 		*name = '\0';
-	} else if (hosts && root->d_sb == hosts->d_sb) {
+	} else if (root->d_sb == READ_ONCE(hosts_filesystem)) {
 		name_by_root(name, root, false);
-	} else if (!name_by_cgroup(name)) {
+	} else if (!name_by_cgroup(name, CGROUPS)) {
 		name_by_root(name, root, true);
 	}
 	rcu_read_unlock();

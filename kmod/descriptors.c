@@ -19,18 +19,27 @@ void __init ell_descriptors_init(void)
 	seed = get_random_u32();
 }
 
-void ell_descriptor_change(struct ell_descriptor *descriptor, u32 number, const struct file *file,
-			   const struct inode *inode)
+struct ell_descriptor *ell_descriptor_change(struct ell_descriptor *descriptor, u32 number)
 {
+	struct file *file = fget_raw(number);
+	const struct inode *inode;
+
+	if (!file)
+		return NULL;
+	inode = file_inode(file);
 	*descriptor = (struct ell_descriptor){
 		.file = file,
 		.operations = file->f_op,
+		.inode = inode,
 		.filesystem = inode->i_sb,
-		.inode = inode->i_ino,
+		.ino = inode->i_ino,
 		.generation = inode->i_generation,
 		.number = number,
+		.pipe = inode->i_sb->s_magic == PIPEFS_MAGIC,
 		.swapped = descriptor->file && descriptor->number == number,
 	};
+	fput(file);
+	return descriptor;
 }
 
 static const char *socket_kind(const struct socket *socket)
@@ -78,32 +87,51 @@ static bool is_kernels_own(const struct super_block *filesystem)
 	}
 }
 
-/* Whether a mount, or a file planted where the kernel's own belong, may have given it this path. */
-static bool is_out_of_place(const struct file *file, const char *name)
+static bool is_reachable(struct ell_descriptors *all, const struct path *path,
+			 const struct path *root)
 {
+	const struct ell_reachable now = { path->mnt, path->mnt->mnt_root, root->dentry };
+
+	/* The root's own mount can reach beyond it. */
+	if (path->mnt == root->mnt)
+		return now.top == root->dentry || is_subdir(path->dentry, root->dentry);
+	for (int i = 0; i < ARRAY_SIZE(all->reachable); i++)
+		if (!memcmp(&all->reachable[i], &now, sizeof(now)))
+			return true;
+	if (!path_is_under(path, root))
+		return false;
+	memmove(all->reachable + 1, all->reachable, sizeof(all->reachable) - sizeof(now));
+	all->reachable[0] = now;
+	return true;
+}
+
+static bool is_planted(const struct inode *inode, const char *name)
+{
+	if (str_has_prefix(name, "/sys/") || str_has_prefix(name, "/proc/"))
+		return !is_kernels_own(inode->i_sb);
+	return str_has_prefix(name, "/dev/") && (S_ISREG(inode->i_mode) || S_ISFIFO(inode->i_mode)) &&
+	       !str_has_prefix(name, "/dev/shm/") && !str_has_prefix(name, "/dev/mqueue/");
+}
+
+/* Whether a mount, or a file planted where the kernel's own belong, may have given it this path. */
+static bool is_out_of_place(struct ell_descriptors *all, const struct file *file, const char *name)
+{
+	/* Its pointers are only compared. */
 	const struct path root = {
 		.mnt = READ_ONCE(current->fs->root.mnt),
 		.dentry = READ_ONCE(current->fs->root.dentry),
 	};
 	const struct vfsmount *mount = file->f_path.mnt;
 
-	if (str_has_prefix(name, "/sys/") || str_has_prefix(name, "/proc/")) {
-		if (!is_kernels_own(mount->mnt_sb))
-			return true;
-	} else if (str_has_prefix(name, "/dev/") && S_ISREG(file_inode(file)->i_mode) &&
-		   !str_has_prefix(name, "/dev/shm/") && !str_has_prefix(name, "/dev/mqueue/")) {
-		return true;
-	}
-	if (mount == root.mnt && mount->mnt_root == root.dentry)
-		return false;
-	/* This only compares @root's pointers. */
-	return !path_is_under(&file->f_path, &root) ||
-	       (mount != root.mnt && mount->mnt_root != mount->mnt_sb->s_root);
+	return is_planted(file_inode(file), name) ||
+	       (mount != root.mnt && mount->mnt_root != mount->mnt_sb->s_root) ||
+	       !is_reachable(all, &file->f_path, &root);
 }
 
-/* @text has room for three names. */
-static const char *name_of(const struct file *file, char *text)
+/* The name is built in all->named, which has room for three. */
+static const char *name_of(struct ell_descriptors *all, const struct file *file)
 {
+	char *text = all->named.text;
 	char *name = d_path(&file->f_path, text + ELL_PATH_SIZE, ELL_PATH_SIZE);
 	const struct vfsmount *mount = file->f_path.mnt;
 	const char *source;
@@ -114,7 +142,7 @@ static const char *name_of(const struct file *file, char *text)
 		return socket_kind(file->private_data);
 	if (*name != '/')
 		return kind_in(name);
-	if (!is_out_of_place(file, name))
+	if (!is_out_of_place(all, file, name))
 		return name;
 	source = dentry_path_raw(mount->mnt_root, text + 2 * ELL_PATH_SIZE, ELL_PATH_SIZE);
 	if (IS_ERR(source) || snprintf(text, ELL_PATH_SIZE, "%s (%s:%s)", name,
@@ -147,10 +175,11 @@ bool ell_descriptor_name(struct ell_descriptors *all, const struct ell_descripto
 	if (!file)
 		return false;
 	inode = file_inode(file);
-	same = ell_descriptor_has(descriptor, file, inode);
+	same = ell_descriptor_has(descriptor, file);
 	if (same) {
-		ell_file_init(named, name_of(file, named->text));
+		ell_file_init(named, name_of(all, file));
 		ell_file_identify(named, inode->i_sb->s_dev, inode->i_ino,
+				  !strcmp(named->text, TOO_LONG) ? 0 :
 				  instance_of(file, named->text[0] == '/'));
 	}
 	fput(file);

@@ -10,6 +10,7 @@
 #include <linux/audit.h>
 #include <linux/timekeeping.h>
 
+#include "container.h"
 #include "drain.h"
 #include "log.h"
 #include "losses.h"
@@ -113,6 +114,7 @@ void ell_drain_chores(void)
 		tidied_at = now;
 		ell_losses_tell();
 		ell_thread_reap();
+		ell_container_find_host();
 	}
 	if (ell_settings.mode != ELL_OFF && audit_enabled && ell_backlog_has_room(ELL_TEMPLATED))
 		ell_log_note_clock();

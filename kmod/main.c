@@ -6,6 +6,7 @@
 
 #include "attach.h"
 #include "barrier.h"
+#include "container.h"
 #include "descriptors.h"
 #include "drain.h"
 #include "log.h"
@@ -88,6 +89,7 @@ static int __init ell_init(void)
 	int err;
 
 	ell_descriptors_init();
+	ell_container_find_host();
 	ell_thread_init();
 	err = ell_attach_open();
 	if (!err) {

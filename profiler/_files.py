@@ -51,7 +51,7 @@ def _is_usual(text: bytes) -> bool:
 def _file(name: bytes, inode: bytes, guessed: bool) -> native.File:
     name = name.partition(b"\0")[0]
     if len(name) >= native.PATH_SIZE:
-        name = b"/(too long)"
+        return native.File(b"/(too long)")
     found = _identify(inode) if name.startswith(b"/") else None
     instance = 0 if name.startswith(_NO_OTHER) else zlib.crc32(inode)
     return native.File(name, guessed, (*found, instance) if found else None)

@@ -120,4 +120,4 @@ def test_a_hostile_name_stays_text_in_a_drawing(tmp_path):
 def test_the_examples_in_the_manual_compile():
     manual = (CHECKOUT / "docs/templates.md").read_text()
     examples = re.findall(r"```\n(ellipsis-template.*?)```", manual, re.S)
-    assert [len(Compiled.from_text(e.encode()).template.steps) for e in examples] == [2, 5]
+    assert [len(Compiled.from_text(e.encode()).template.steps) for e in examples] == [2, 7]
