@@ -162,7 +162,7 @@ static u32 instance_of(const struct file *file, bool has_path)
 		return 0;
 	if (S_ISCHR(inode->i_mode) || S_ISBLK(inode->i_mode))
 		return jhash_2words(inode->i_rdev, inode->i_mode & S_IFMT, 0);
-	return jhash2((const u32 *)facts, sizeof(facts) / sizeof(u32), seed);
+	return jhash(facts, sizeof(facts), seed);
 }
 
 bool ell_descriptor_name(struct ell_descriptors *all, const struct ell_descriptor *descriptor)

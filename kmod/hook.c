@@ -117,7 +117,7 @@ static __always_inline void check_file(struct ell_thread *thread, u8 class,
 				       const struct ell_call *call)
 {
 	thread->acted_on = NULL;
-	if (!(class & ELL_ON_DESCRIPTOR) || !(thread->checks_files || ELL_IS_CLOSE(class)))
+	if (thread->checks_files ? !(class & ELL_ON_DESCRIPTOR) : !ELL_IS_CLOSE(class))
 		return;
 	rcu_read_lock();
 	thread->acted_on = ell_descriptor_check(&thread->descriptors, call->argv[0]);
@@ -296,7 +296,8 @@ static __always_inline bool hold(struct ell_hooked *task, const struct ell_call 
 	if (entry) {
 		entry->event.key = key;
 		entry->event.flags |= ELL_HELD;
-		entry->flags = opens ? ELL_ENTRY_OPEN : 0;
+		if (opens)
+			entry->flags = ELL_ENTRY_OPEN;
 	}
 	end_entry(task, entry, false);
 	return entry;
@@ -355,7 +356,7 @@ static __always_inline struct ell_descriptor *acted_on(struct ell_thread *thread
 {
 	struct ell_descriptor *descriptor = thread->acted_on;
 
-	if (thread->checks_files || !thread->loaded) {
+	if (!(class & ELL_HARMLESS) && (thread->checks_files || !thread->loaded)) {
 		if (ELL_IS_CLOSE(class))
 			return descriptor && descriptor->told ? descriptor : NULL;
 		if (ELL_IS_OPEN(class) && call->result >= 0) {

@@ -6,12 +6,13 @@ _Static_assert(ELL_PATH_SIZE == 256, "version 2 is made for this limit");
 
 void ell_naming_reset(struct ell_naming *naming)
 {
+	const size_t from = offsetof(struct ell_naming, count);
+	const size_t to = offsetof(struct ell_naming, spelled.text) + ELL_FILE_TEXTS;
+
 	/* What has no number in this record has none in @told. */
 	for (u32 i = 1; naming->files && i <= naming->files->count; i++)
 		naming->told[i].serial = 0;
-	memset(&naming->count, 0,
-	       offsetof(struct ell_naming, spelled.text) + ELL_FILE_TEXTS -
-	       offsetof(struct ell_naming, count));
+	memset((u8 *)naming + from, 0, to - from);
 }
 
 static u32 shared(const char *a, const char *b)

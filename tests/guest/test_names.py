@@ -1,6 +1,7 @@
 """Templates of version 2: the kernel checks each call's file, and the log names it."""
 
 from collections import Counter
+from itertools import pairwise
 
 import pytest
 
@@ -189,7 +190,7 @@ def test_a_template_binds_in_its_own_container_alone(guest, name, container):
 def test_the_monotonic_clock_runs_on_through_a_step_of_the_wall_clock(guest):
     ticks = [it for it in of_loop(guest.log("stepped")) if it["syscall"] == "sendto"]
     wall, monotonic = (
-        max(b[column] - a[column] for a, b in zip(ticks, ticks[1:], strict=False))
+        max(b[column] - a[column] for a, b in pairwise(ticks))
         for column in ("time_ns", "monotonic_ns")
     )
     assert wall > 98e9
