@@ -51,8 +51,7 @@ class Folder:
     def _can_hold(self, template: Template, shape: Shape, key: StepKey) -> bool:
         nr = np.array([shape.nr], np.uint32)
         if key.file and self._abi.closes(nr)[0]:
-            held = [it for it in template.steps.values() if it.file == key.file and not it.full]
-            return bool(self._abi.opens(np.array([it.nr for it in held], np.uint32)).any())
+            return bool(_steps.opens_of(template, key.file))
         return bool(self._abi.harmless(nr)[0] or (key.file and self._abi.opens(nr)[0]))
 
     def _add(self, template: Template, shape: Shape, key: StepKey, medium: Medium) -> int:
@@ -110,3 +109,6 @@ class Folder:
         if spare or len(shapes) > template.length:
             template.length = min(max(template.length, len(shapes)) + spare, native.MAX_LENGTH)
         _graph.separate(template)
+        for step in (template.steps[number] for number in path[1:-1]):
+            if self._abi.syscall_name(step.nr) == "close":
+                step.full |= any(it.full for it in _steps.opens_of(template, step.file))

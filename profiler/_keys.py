@@ -48,19 +48,20 @@ def patterns(recording: Recording, known: Iterable[bytes] = ()) -> dict[bytes, b
     for name in known:
         names[name]["known"] = 0, 1
     for use, (first, last) in recording.uses.items():
-        before = names[use.name].get((use.boot, use.nr), (first, last))
-        names[use.name][use.boot, use.nr] = min(before[0], first), max(before[1], last)
+        spells = names[use.name]
+        # To look at an old log now and then is not to use it beside the new one.
+        if roles(recording.abi, use.nr)[EXIT] in (Role.SENT, Role.RECEIVED):
+            before = spells.get((use.boot, use.nr), (first, last))
+            spells[use.boot, use.nr] = min(before[0], first), max(before[1], last)
     return {b"": b""} | _patterns.find(names)
 
 
-def _widest(files: Collection[bytes]) -> dict[bytes, bytes]:
-    """Of two steps that accept one name, only the wider can stay."""
-    wide = [file for file in (b"socket", b"anonymous") if file in files]
-    wide += sorted((file for file in files if b"*" in file), key=len, reverse=True)
-    return {
-        file: next((it for it in reversed(wide) if file and native.name_matches(it, file)), file)
-        for file in files
-    }
+def _vaguest(file: bytes, files: Collection[bytes]) -> bytes:
+    """If the log gives only a vague kind for one call, no step can tell the others from it."""
+    if not file or file.startswith(b"/"):
+        return file
+    vague = (it for it in (b"anonymous", b"socket") if it in files)
+    return next((it for it in vague if native.name_matches(it, file)), file)
 
 
 def of_shapes(recording: Recording, known: Iterable[bytes] = ()) -> list[StepKey]:
@@ -68,11 +69,10 @@ def of_shapes(recording: Recording, known: Iterable[bytes] = ()) -> list[StepKey
     files = defaultdict(set)
     for shape in recording.shapes:
         files[shape.nr].add(pattern[shape.file])
-    widest = {nr: _widest(found) for nr, found in files.items()}
 
     keys, selections = [], defaultdict(set)
     for shape in recording.shapes:
-        file = widest[shape.nr][pattern[shape.file]]
+        file = _vaguest(pattern[shape.file], files[shape.nr])
         failed = roles(abi, shape.nr)[EXIT] == Role.OPENED and shape.values[EXIT] < 0
         keys.append(StepKey(shape.nr, selection(recording, shape), b"", False, file, failed))
         selections[shape.nr, file].add(keys[-1].selection)

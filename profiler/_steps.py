@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ..core import native
 from ..core.syscalls import Abi
-from ..core.template import EXIT, Step
+from ..core.template import EXIT, Step, Template
 from . import _media, values
 from ._keys import StepKey
 from ._media import Medium
@@ -20,6 +20,16 @@ def make(abi: Abi, key: StepKey, seen: Sequence[values.Seen], medium: Medium) ->
     if roles(abi, key.nr)[EXIT] == Role.OPENED and not (key.file or key.failed):
         allowed[EXIT] = ((0, values.LARGEST),)
     return Step(key.nr, values=allowed, address=key.address, host=key.host, file=key.file)
+
+
+def opens_of(template: Template, file: bytes) -> list[Step]:
+    """The steps that may open it. Its close can be held if there are some, and none is full."""
+    return [
+        step
+        for step in template.steps.values()
+        if file and step.file and roles(template.abi, step.nr)[EXIT] == Role.OPENED
+        if native.name_matches(step.file, file) or native.name_matches(file, step.file)
+    ]
 
 
 class Files:

@@ -4,8 +4,6 @@ import copy
 from collections import defaultdict
 from itertools import combinations
 
-import numpy as np
-
 from ..core import native
 from ..core.template import END, EXIT, Choices, Step, Template, allows
 from . import _doubts, _graph, _keys, _matching, _patterns, _peers, _steps, values
@@ -63,13 +61,13 @@ def _name(template: Template, step: Step, file: bytes) -> None:
 
 def _hold_opens(template: Template, visits: dict[int, set[Shape]]) -> None:
     abi, steps = template.abi, template.steps
-    numbers = np.array([step.nr for step in steps.values()], np.uint32)
-    opening = [n for n, it in zip(steps, abi.opens(numbers), strict=True) if it and steps[n].file]
-    closing = [n for n, it in zip(steps, abi.closes(numbers), strict=True) if it]
-    plain = [n for n in opening if all(shape.plain for shape in visits[n])][: native.MAX_OPENS]
-    held = {steps[n].file for n in plain} - {steps[n].file for n in opening if n not in plain}
-    for number in (*plain, *(n for n in closing if steps[n].file in held)):
+    opening = [n for n, it in steps.items() if it.file and roles(abi, it.nr)[EXIT] == Role.OPENED]
+    plain = [number for number in opening if all(shape.plain for shape in visits[number])]
+    for number in plain[: native.MAX_OPENS]:
         steps[number].full = False
+    for step in steps.values():
+        if abi.syscall_name(step.nr) == "close" and (opens := _steps.opens_of(template, step.file)):
+            step.full = any(it.full for it in opens)
 
 
 def _meet(a: Choices, b: Choices) -> bool:

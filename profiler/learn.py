@@ -65,6 +65,12 @@ def _cautions(thread: ThreadReport, evidence: Evidence) -> list[str]:
         (evidence.table["length"][evidence.table["steady"]] > native.MAX_LENGTH).sum()
     ):
         found.append(f"{overlong:,} iterations have more than {native.MAX_LENGTH:,} events")
+    durations = evidence.table["duration"][evidence.table["steady"]]
+    if (slow := int((durations > native.DEFAULT_AGE_MS * 1000).sum())) > durations.count() / 100:
+        found.append(
+            f"{slow:,} iterations outlast the default max-age of {native.DEFAULT_AGE_MS} ms, and"
+            " would be deviations: raise that, or name a call within them with --boundary"
+        )
     if thread.new_sequences_at_end:
         found.append(
             f"new sequences were still appearing when the recording ended: in its last tenth,"
@@ -110,6 +116,9 @@ def profile(
         result.threads.append(replace(report.describe(evidence, learned), seen_too_little=doubts))
         cautions = _cautions(result.threads[-1], evidence) + doubts
         if learned:
+            left = evidence.sequences.keys() - learned.chosen
+            if count := sum(evidence.sequences[number].iterations for number in left):
+                cautions.append(f"{count:,} iterations do not fit, and may be deviations")
             cautions += _doubts.of_numbers(learned.compiled.template)
         else:
             cautions.append(f"it gets no template: {obstacles[name] or 'it does not fit'}")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from ..core import native
-from ..core.template import EXIT, Choices
+from ..core.template import EXIT, Choices, is_pinned
 from ._media import Medium
 from .signatures import Role
 
@@ -109,6 +109,7 @@ def of_step(roles: Sequence[Role], seen: Sequence[Seen], medium: Medium) -> list
     if roles[EXIT] == Role.RECEIVED and roles[2] == Role.BUFFER and found[2]:
         sizes = {value for value in results if not is_error(value)}
         whole = len(sizes) == 1 and sizes == seen[2].keys() and not medium.has_messages
+        whole &= is_pinned(found[2])
         found[EXIT] = _exactly(results) if whole else _up_to(results, found[2][-1][1])
     if medium == Medium.SOCKET and found[EXIT] and any(error in results for error in _NO_PEER):
         found[EXIT] = merged([*found[EXIT], *((error, error) for error in _NO_PEER)])

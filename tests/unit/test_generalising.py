@@ -1,6 +1,7 @@
 """A template holds at the next start, and still keeps its grip on the motors."""
 
 import json
+import random
 
 import pytest
 
@@ -60,6 +61,7 @@ def test_the_motors_get_no_room(bench, motors, calls, period, reason):
         ("/var/logs/00000042.BIN", "/var/logs/*.BIN", "/var/logs/00000043.BIN"),
         ("/data/2026-03-01/run_12:00:59.csv", "/data/*/run_12:00:59.csv", None),
         ("/data/run-2026-03-01T12:00:59.csv", "/data/run-*.csv", "/data/run-2027-01-01T01:00.csv"),
+        ("/cam/0-01-20260301120059.mkv", "/cam/*.mkv", "/cam/0-02-20260301120300.mkv"),
         ("/proc/71/task/72/comm", "/proc/*/task/*/comm", "/proc/9/task/10/comm"),
         ("/proc/self/oom_adj", "/proc/*/oom_adj", "/proc/9/oom_adj"),
         ("/dev/pts/0", "/dev/pts/*", "/dev/pts/3"),
@@ -82,6 +84,9 @@ def test_a_name_that_will_change_gets_a_pattern(bench, seen, pattern, next_time)
         ("/l/f7.csv /l/f8.csv", False, "/l/f*.csv"),
         ("/l/f7.csv /l/f8.csv", True, "/l/f7.csv /l/f8.csv"),
         ("/l/cam1-0001.jpg /l/cam2-0001.jpg", True, "/l/cam1-*.jpg /l/cam2-*.jpg"),
+        ("/l/1-0001.jpg /l/2-0001.jpg", True, "/l/1-*.jpg /l/2-*.jpg"),
+        ("/run/4711 /run/esc1 /run/esc2", True, "/run/4711 /run/esc1 /run/esc2"),
+        ("/l/a7 /l/a8 /l/0042.BIN", False, "/l/*.BIN /l/a7 /l/a8"),
         ("/t/tmpab /t/tmpxq /t/tmpzz /t/tmpk", False, "/t/tmp*"),
         ("/dev/ttyS1 /dev/ttyS2", False, "/dev/ttyS1 /dev/ttyS2"),
     ],
@@ -266,3 +271,55 @@ def test_it_says_what_it_has_seen_too_little_of(bench):
 
 def test_a_template_binds_anywhere_if_the_log_does_not_say_where_it_ran(bench):
     assert bench.learn(start(*MOTORS).iterate(DRIVE, 30)).template.container == b"*"
+
+
+def test_it_warns_of_iterations_that_outlast_max_age(bench):
+    thread = start(*MOTORS).iterate([write(3, gap=600 * MS), write(4)], 30, 1000 * MS)
+    assert "29 iterations outlast the default max-age" in bench.learn(thread).said
+
+
+def any_program(seed, turns=8):
+    """Its loop is drawn by the seed: named and unnamed descriptors, peers, opens and errors."""
+    chance = random.Random(seed)
+    paths = [
+        *MOTORS,
+        "/l/0042.BIN",
+        "/l/a7",
+        "/l/a8",
+        "/dev/ttyS0",
+        "/l/0043.BIN",
+        '/l/\x1b#"',
+        "/proc/7/a",
+    ]
+    files = chance.sample([*paths, UDP, UDP, TIMER, TIMER], 6)
+
+    def job():
+        fd, size = chance.randrange(11), chance.choice([1, 8, 300, 1 << 33])
+        peek = [opening(chance.choice(paths), 20, chance.choice([0, 65])), Call("close", 20)]
+        return chance.choice(
+            [
+                [write(fd, size)],
+                [read(fd, size, exit=chance.choice([0, 1, size, -11]))],
+                [send(fd, size, chance.choice([80, 40000]), chance.randrange(2))],
+                [Call("ioctl", fd, chance.randrange(3), exit=chance.choice([0, 9, -25]))],
+                [Call("lseek", fd, size)],
+                [Call("openat", -100, exit=-2, path="/none")],
+                peek,
+            ]
+        )
+
+    iterations = [[c for _ in range(chance.randint(1, 5)) for c in job()] for _ in range(6)]
+    thread = start(*files)
+    for calls in iterations * turns:
+        thread.iterate(calls)
+    return thread.iterate(iterations[0])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_loop_is_accepted_once_it_is_learned_or_folded_in(bench, seed):
+    first, second = any_program(seed), any_program(seed + 1000)
+    assert bench.learn(first).deviations(first) == {}
+    text = bench.text
+    assert bench.revise("--update", first).text == text
+    if "left out" not in bench.revise("--update", second).said:
+        assert bench.deviations(second) == {}

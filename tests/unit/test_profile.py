@@ -105,7 +105,8 @@ def test_a_thread_too_varied_for_one_template_gets_its_commonest_part(tmp_path):
     for i in range(1500):
         names = ("read", "write", "lseek")
         thread.iterate([write(3)], 2).iterate([Call(names[i % 3], 100 + i % 40)])
-    found, _, _ = learn(tmp_path, log)
+    found, _, warnings = learn(tmp_path, log)
+    assert "iterations do not fit" in warnings
     assert len(found["loop"].template.start) == 64
     assert calls(found["loop"])[0] == "write a0=3 a2=4 exit=4"
 
