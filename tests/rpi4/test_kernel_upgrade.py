@@ -73,6 +73,15 @@ def test_its_auditctl_knows_every_syscall_that_our_rules_name(story, name, machi
         assert [call for call in calls.split(",") if not (call.isdigit() or call in known)] == []
 
 
+def test_the_rules_are_complete_and_an_upgrade_to_them_says_what_to_do(story):
+    assert text(story, "audit.rules").endswith(text(CHECKOUT, "templates/complete-x86_64.rules"))
+    assert "Learn your templates again" in said(story, "own-templates")[1]
+    assert "add /usr/share/ellipsis/complete.rules" in said(story, "own-rules")[1]
+    for name in ("no-templates", "complete-before"):
+        status, told = said(story, name)
+        assert (status, "rules" in told) == (0, False)
+
+
 def test_a_new_kernel_gets_the_module_and_audit_1(story):
     assert real_time(story, "installed") == [False]
     assert real_time(story, "upgraded") == [False, True]

@@ -27,6 +27,22 @@ for machine in arm aarch64 i386 x86_64; do ausyscall $machine --dump >$machine.s
 attempt stock-version auditctl -v
 attempt sealer ellipsis-seal init --root "$(mktemp -d)"
 
+# configure NAME VERSION: the last step of an upgrade from that version.
+configure() {
+	attempt "$1" env DPKG_MAINTSCRIPT_PACKAGE=ellipsis-tools DPKG_MAINTSCRIPT_NAME=postinst \
+		/var/lib/dpkg/info/ellipsis-tools.postinst configure "$2"
+}
+
+cp /etc/ellipsis/audit.rules audit.rules
+configure no-templates 0.1.0+1~deb11
+touch /etc/ellipsis/templates/mine.tpl
+configure own-templates 0.1.0+1~deb11
+configure complete-before 0.1.0+2~deb11
+cp /usr/share/ellipsis/paper.rules /etc/ellipsis/audit.rules
+configure own-rules 0.1.0
+cp audit.rules /etc/ellipsis
+rm /etc/ellipsis/templates/mine.tpl
+
 apt-get install --yes ../kernel/*.deb
 look upgraded
 
