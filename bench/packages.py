@@ -34,7 +34,9 @@ BOOTS = ("learn", "try")
 WAYS = {"match": (Mode.MATCH, False), "hp": (Mode.HP, False), "exact": (Mode.EXACT, False)}
 WAYS |= {"exact, pack all": (Mode.EXACT, True)}
 
-_MARKS = re.compile(rb' (?:tid|nsec|bind|seq|idle)="\d+"')
+_NOT_STOCK = re.compile(rb'^type=KERNEL_OTHER .*\n| tid=".*', re.MULTILINE)
+"""Our own records, and our marks, which end a record."""
+_NOT_THE_KERNELS = re.compile(rb' (?:reconstructed|expected)="."')
 _STAMP = re.compile(rb"^type=\S+ msg=audit\(([\d.]+):.*\n", re.MULTILINE)
 _MOVING = 'video_params "Horizontal Movement"=5\n'
 
@@ -107,7 +109,8 @@ def measure(folder: Path, scratch: Path) -> tuple[list[object], list[object]]:
     templates, full = templates_from(folder / "learn.log"), scratch / "full.log"
     with _files.output(full) as write:
         _reconstruct.WRITERS[Format.AUDIT](Log([folder / "try.log"]), write, Filter())
-    stock = _MARKS.sub(b"", full.read_bytes())
+    full.write_bytes(_NOT_THE_KERNELS.sub(b"", full.read_bytes()))
+    stock = _NOT_STOCK.sub(b"", full.read_bytes())
     end = max(float(line[1]) for line in _STAMP.finditer(stock))
     steady = second_half(stock, end)
 
