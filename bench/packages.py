@@ -74,7 +74,6 @@ def _motion(added: str) -> Workload:
 
 
 WORKLOADS = {
-    "motion-still": _motion(""),
     "motion-movie": _motion(_MOVING),
     "motion-pictures": _motion(f"{_MOVING}movie_output off\npicture_output on\n"),
     "rt-app-spreading": Workload(
