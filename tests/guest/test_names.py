@@ -48,10 +48,18 @@ PLANTED = {
     "bound": ("mount -o bind /tmp/craft/evil /tmp/craft/etc", "setting"),
     "covered": (f"mount -t tmpfs none {SYSFS}; echo 1:3 >{SYSFS}/dev", "device"),
 }
-CONTAINERS = """for box in one two; do
-    mkdir -p /tmp/$box/tmp /tmp/$box/sys; mount -t sysfs none /tmp/$box/sys
-    cp -a /lib /usr /tmp/$box 2>/dev/null || :; cp -a /tmp/files /tmp/craft /tmp/$box/tmp
-done"""
+# The first two are folders. The others are as Docker's: a filesystem and, if there are any, a cgroup.
+CONTAINERS = """mkdir /tmp/cgroup; mount -t cgroup2 none /tmp/cgroup 2>/dev/null || :
+for box in one two three four; do
+    mkdir /tmp/$box /tmp/cgroup/$box
+    case $box in three|four) mount -t tmpfs none /tmp/$box; esac
+    for each in lib usr sys; do mkdir /tmp/$box/$each; mount -o bind /$each /tmp/$box/$each; done
+    mkdir /tmp/$box/tmp; cp -a /tmp/files /tmp/craft /tmp/$box/tmp
+done
+enter() { sh -c "echo \\$\\$ >/tmp/cgroup/$1/cgroup.procs; exec chroot /tmp/$1 /tmp/files 0"; }
+device=$(stat -c %d /tmp/three); name=/sys/dev/block/0:$device
+! grep -q cgroup2 /proc/mounts || name=/sys/fs/cgroup/three
+echo $name >three; sed "s|/tmp/one|$name|" boxed.tpl >docker.tpl"""
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +77,7 @@ def guest(request, tmp_path_factory):
         more["before"] = f"{FRESH}\n{more.get('before', '')}"
         return trial(name, command, templates=templates, rules=rules, after=UNMOUNT, **more)
 
-    everywhere = f"{FILES} 0; chroot /tmp/one {FILES} 0; chroot /tmp/two {FILES} 0"
+    everywhere = f"{FILES} 0; enter one; enter two"
     return guest.run(
         [
             fly("shadow", shadow=True),
@@ -84,6 +92,7 @@ def guest(request, tmp_path_factory):
             fly("stepped", f"{FILES} 0 'date -s @$(($(date +%s) + 100))'"),
             fly("host", everywhere, rules="any.rules", before=CONTAINERS),
             fly("boxed", everywhere, "boxed.tpl", "any.rules"),
+            fly("docker", f"{FILES} 0; enter three; enter four", "docker.tpl", "any.rules"),
         ]
     )
 
@@ -178,9 +187,13 @@ def test_a_pack_names_its_files(guest, tmp_path):
     assert {"/tmp/craft/motor", f"{SYSFS}/dev", "[timerfd]"} <= paths
 
 
-@pytest.mark.parametrize(("name", "container"), [("host", ""), ("boxed", "/tmp/one")])
+@pytest.mark.parametrize(
+    ("name", "container"), [("host", ""), ("boxed", "/tmp/one"), ("docker", None)]
+)
 def test_a_template_binds_in_its_own_container_alone(guest, name, container):
     log = guest.log(name)
+    if container is None:
+        container = (guest.folder / "three").read_text().strip()
     assert len({it["pid"] for it in raw.records(log, "SYSCALL", comm="loop")}) == 3
     [bound] = raw.ours(log, "thread", op="bind")
     assert bound["container"] == container

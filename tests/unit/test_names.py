@@ -143,7 +143,9 @@ def test_more_files_than_are_remembered_lose_nothing(tmp_path):
     loop = made.thread()
     for count in (1, 100, 100, 100, 300, 100, 1):
         names = [f"/etc/{'long' * 50}{loop.seq}-{index}" for index in range(count)]
-        pairs = [(opening(name, 3, index + 1), Call("close", 3)) for index, name in enumerate(names)]
+        pairs = [
+            (opening(name, 3, index + 1), Call("close", 3)) for index, name in enumerate(names)
+        ]
         loop.iterate([call for pair in pairs for call in pair])
     body = "a: openat file=/etc/* times=1..999 -> b\nb: close file=/etc/* times=1..999 -> a end"
     assert [it["reason"] for it in deviations(reduced(tmp_path, made, body=body))] == ["overflow"]
