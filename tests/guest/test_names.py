@@ -48,7 +48,7 @@ PLANTED = {
     "bound": ("mount -o bind /tmp/craft/evil /tmp/craft/etc", "setting"),
     "covered": (f"mount -t tmpfs none {SYSFS}; echo 1:3 >{SYSFS}/dev", "device"),
 }
-# The first two are folders. The others are as Docker's: a filesystem and, if there are any, a cgroup.
+# Two are folders. The others are as Docker's: a filesystem and, if there are any, a cgroup.
 CONTAINERS = """mkdir /tmp/cgroup; mount -t cgroup2 none /tmp/cgroup 2>/dev/null || :
 for box in one two three four; do
     mkdir /tmp/$box /tmp/cgroup/$box

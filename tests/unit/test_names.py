@@ -1,4 +1,4 @@
-"""Templates of version 2 at the desk: their text, their patterns, and what `reduce` makes of them."""
+"""Templates of version 2 at the desk: their text and patterns, and what `reduce` does."""
 
 import base64
 import fnmatch
