@@ -201,7 +201,7 @@ def _link(vault: Served, log: Path) -> Iterator[Row]:
         sent.append(acknowledgements(board.trace)[-1].sent)
     board.stop()
     yield "ArduCopter in exact, median bytes a second of log", np.median([*map(len, seconds)]), None
-    yield "  on the link, with seals and TLS", np.median(np.diff(sent)), None
+    yield "  on the link, with seals and TLS", np.median(np.diff(sent)), 5000
 
 
 def _has_sealed(board: Board, size: int) -> bool:
