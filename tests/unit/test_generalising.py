@@ -323,3 +323,13 @@ def test_any_loop_is_accepted_once_it_is_learned_or_folded_in(bench, seed):
     assert bench.revise("--update", first).text == text
     if "left out" not in bench.revise("--update", second).said:
         assert bench.deviations(second) == {}
+
+
+@pytest.mark.parametrize("container", ["", "/docker/blueos-core"])
+def test_a_template_binds_where_the_log_says_that_it_ran(bench, container):
+    full, packed = bench.save(start(*MOTORS).iterate(DRIVE, 90)), bench.folder / "packed.log"
+    cli.ellipsis("reduce", full, "--pack", "all", "-o", packed)
+    told = f'ellipsis="thread" container="{container}"'
+    packed.write_text(packed.read_text().replace('ellipsis="thread"', told))
+    cli.ellipsis("profile", packed, "-o", bench.templates)
+    assert bench.template.container == container.encode()
