@@ -43,7 +43,7 @@ def hostile_requests(guest):
         "cut": (loading(reduced[:-1]), errno.EBADMSG),
         "wild-edge": (loading(reduced[:-1] + b"\x7f"), errno.EBADMSG),
         "oversold": (request(LOAD, struct.pack("I", 1 << 31) + reduced), errno.EBADMSG),
-        "later-table": (loading(b"\x02" + reduced[1:]), errno.EPROTO),
+        "later-table": (loading(b"\x03" + reduced[1:]), errno.EPROTO),
         "later-abi": (request(1, version=2), errno.EPROTO),
         "no-command": (request(UNKNOWN_COMMAND), errno.EPROTO),
         "no-mode": (request(6, value=77), errno.ERANGE),

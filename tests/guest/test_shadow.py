@@ -77,8 +77,9 @@ def test_exact_gives_back_the_very_text(guest):
     def texts(log, mark):
         found = {}
         for syscall, *rest in raw.by_serial(log).values():
-            if syscall.body.endswith(mark):
-                body = re.sub(r'nsec="(\d+)"', lambda m: str(int(m[1]) // 1000), syscall.body)
+            body = re.sub(r" file(_id)?=\S+", "", syscall.body)
+            if body.endswith(mark):
+                body = re.sub(r'nsec="(\d+)"', lambda m: str(int(m[1]) // 1000), body)
                 text = [syscall.stamp, body.removesuffix(mark), *((r.type, r.body) for r in rest)]
                 found[syscall["bind"], syscall["seq"]] = text
         return found

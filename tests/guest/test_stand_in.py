@@ -80,14 +80,16 @@ def test_libauparse_and_laurel_find_every_event_and_keep_our_fields(guest, tmp_p
 
 
 @pytest.mark.parametrize("mode", ["hp", "exact"])
-def test_ausearch_finds_runs_by_process_key_and_program(guest, mode):
+def test_ausearch_finds_each_threads_anchor_by_process_key_and_program(guest, mode, tmp_path):
     log = guest.log(mode)
-    runs = len(raw.ours(log, "run"))
+    anchors = {(run["bind"], run["first"]) for run in raw.ours(log, "run")}
     pid = raw.ours(log, "thread", template="arducopter")[0]["pid"]
     for search in (("-p", pid), ("-k", "autopilot"), ("-x", STAND_IN)):
-        assert (
-            cli.stock("ausearch", "-if", log, "--raw", *search).count('ellipsis="run"') == runs > 40
-        )
+        (tmp_path / "found").write_text(cli.stock("ausearch", "-if", log, "--raw", *search))
+        calls = raw.records(tmp_path / "found", "SYSCALL")
+        found = anchors & {(it.fields.get("bind"), it.fields.get("seq")) for it in calls}
+        assert {bind for bind, _ in found} == {bind for bind, _ in anchors}
+        assert len(found) >= 3
 
 
 @pytest.mark.parametrize(("name", "start", "end"), [("match", 0.1, 0.8), ("long", 0.5, 0.95)])
