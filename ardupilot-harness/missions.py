@@ -208,7 +208,6 @@ class Crew(Pilot):
         self._prepare()
         self._take_off()
         if script:
-            self._pass(*self._mission.waypoints[0])
             self._suffer(script)
             return
         for waypoint in self._mission.waypoints:
