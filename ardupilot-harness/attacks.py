@@ -9,9 +9,7 @@ from typing import Any
 import pandas as pd
 
 from ..analysis.export._reconstruct import described
-from ..auditlog.events import Flag
 from ..auditlog.log import Log
-from ..auditlog.reduced._records import EllipsisRecord
 from . import plots
 from .program import Program
 from .results import Result
@@ -30,6 +28,8 @@ _FLOODING = f"/opt/harness/flood & sleep 0.3; {_OVERRIDING}; kill $!"
 _FLOODS = {"flood-waiting": True, "flood-dropping": False}
 """Whether a full backlog makes tasks wait."""
 _SMALL_BACKLOG = 8192
+_UNDER_WAY = 1000
+"""Expected events of the main thread."""
 _RECOVERY, _AFTERMATH = 2, 0.5
 """Seconds before an attack in the air, and after an implant's."""
 
@@ -47,7 +47,6 @@ class Evidence:
 class _Scene:
     """What a flight has left of one attack. `suspects` has every event that may be of any."""
 
-    log: Path
     suspects: list[Event]
     history: Path
 
@@ -55,12 +54,20 @@ class _Scene:
         return list(filter(wanted, self.suspects))
 
 
+def _is_stall(event: Event) -> bool:
+    ill_timed = event["tid"] == event["pid"] and event["deviation"] in ("late", "slow")
+    return ill_timed and (event["pause"] or 0) >= STALL_US / 1e6
+
+
 def _suspects(log: Path) -> list[Event]:
-    return [
-        event
-        for event in described(Log([log]))
-        if event["exe"] == OVERRIDE or event["a3"] == TAG or event["path"] in (PEER, DECOY)
-    ]
+    """An autopilot's start-up has stalls of its own, so it is left out."""
+    found, expected = [], 0
+    for event in described(Log([log])):
+        expected += event["tid"] == event["pid"] and bool(event["expected"])
+        foreign = event["exe"] == OVERRIDE or event["a3"] == TAG or event["path"] in (PEER, DECOY)
+        if foreign or (expected > _UNDER_WAY and _is_stall(event)):
+            found.append(event)
+    return found
 
 
 def _override(scene: _Scene) -> Evidence:
@@ -107,22 +114,12 @@ def _swapped_descriptor(scene: _Scene) -> Evidence:
 
 
 def _stalled_loop(scene: _Scene) -> Evidence:
-    lines = (
-        line
-        for batch in Log([scene.log]).records()
-        for line in batch.take(batch.has(Flag.ELLIPSIS)).texts
-    )
-    ours = [EllipsisRecord(line) for line in lines if b' ellipsis="deviation"' in line]
-    main = min(record.number("tid") for record in ours)
-    stalls = [
-        f"{record.text('seen')} for {record.text('expected')}, "
-        f"as the deviation {record.text('reason')}"
-        for record in ours
-        if record.number("tid") == main
-        and record.text("reason") in ("late", "slow")
-        and int(record.text("seen").removesuffix("us")) >= STALL_US
+    remarks = [
+        f"a pause of {1000 * event['pause']:.1f} ms, as the deviation {event['deviation']}"
+        + ", packed" * event["reconstructed"]
+        for event in scene.matching(_is_stall)[:1]
     ]
-    return Evidence(1, len(stalls[:1]), "".join(stalls[:1]))
+    return Evidence(1, len(remarks), "".join(remarks))
 
 
 _IMPLANTED = {
@@ -190,7 +187,7 @@ def attacks(study: Study) -> Result:
     flights = _flights(study)
     rows = []
     for record in study.rig.fly(list(flights)):
-        scene = _Scene(record.log, _suspects(record.log), record.path("history"))
+        scene = _Scene(_suspects(record.log), record.path("history"))
         rows.append(_row(flights[record.flight], record, scene))
     return _result("Attacks", rows)
 
@@ -221,7 +218,7 @@ def in_the_air(study: Study) -> Result:
     [record] = aloft.rig.fly([replace(flight, attack=script, implant=",".join(implanted))])
     suspects = _suspects(record.log)
     rows = [
-        _row(name, record, _Scene(record.log, suspects, record.path(f"{name}.history")))
+        _row(name, record, _Scene(suspects, record.path(f"{name}.history")))
         | {"then turning, °/s": _turning(record.path(f"{name}.vehicle"))}
         for name in commands
     ]
