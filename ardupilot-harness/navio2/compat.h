@@ -9,7 +9,7 @@
 #include <asm/unaligned.h>
 
 #define devm_spi_alloc_host		devm_spi_alloc_master
-#define spi_get_chipselect(spi, index)	((spi)->chip_select)
+#define spi_get_chipselect(spi, index)	((void)(index), (spi)->chip_select)
 #define SPIDEV_PART			"spidev"
 #else
 #include <linux/unaligned.h>
