@@ -115,7 +115,7 @@ def test_a_flood_that_can_be_packed_is(guest, found, name):
     assert sum(t["packed_events"] for t in flooding) > 5000
     assert not any(t["expected_events"] for t in flooding)
     assert found[name]["lost_events"] == growth(guest, name, "lost") == 0
-    assert raw.ours(guest.log(name), "state")[-1].has(version="2")
+    assert raw.ours(guest.log(name), "state")[-1].has(version="3")
 
 
 @pytest.mark.parametrize("name", ["opens", "processes", "bound-ordinary", "opens-all", "stall"])
