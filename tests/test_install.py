@@ -95,7 +95,7 @@ def test_every_command_but_the_harness_works_from_the_wheel(wheel, tmp_path):
 
     made_up.flight().save(tmp_path / "full.log")
     ellipsis("profile full.log -o templates")
-    assert "ellipsis-template 1" in ellipsis("show templates")
+    assert "ellipsis-template 2" in ellipsis("show templates")
     ellipsis("reduce full.log -t templates -o exact.log")
     assert ellipsis("diff full.log exact.log").startswith("No difference")
     shutil.copy(CHECKOUT / "tests/samples/costs.txt", tmp_path)
