@@ -27,9 +27,10 @@ SETTINGS: dict[str, str | float] = {
 
 _MEMORY, _MOST_THREADS, _ROWS = "900MB", 4, 10_000
 _SQL = files(__package__) / "sql"
-_DERIVED = ("activity", "actuators", "autopilot", "flights", "waits", "flows")
-"""Each is made when a query first names it, from those before it."""
-_VIEWS = ("flows",)
+_DERIVED = sorted(path.name.removesuffix(".sql") for path in _SQL.iterdir())
+"""Each is made when a query first names it."""
+_AT_ONCE = ("macros", "flight_log")
+_VIEWS = ("flows", "landmarks")
 _PLAIN_TIMES = pa.schema(
     [(f.name, pa.timestamp("us") if f.type == TIME else f.type) for f in SCHEMA]
 )
@@ -128,7 +129,9 @@ class Database:
                 WHERE argv IS NOT NULL AND success GROUP BY process
             ) USING (process) ORDER BY process""")
         sql.unregister("traced")
-        sql.execute((_SQL / "macros.sql").read_text())
+        for name in _AT_ONCE:
+            self._made.add(name)
+            sql.execute((_SQL / f"{name}.sql").read_text())
         for name, value in self.settings.items():
             sql.execute(f'SET VARIABLE "{name}" = $1', [value])
 

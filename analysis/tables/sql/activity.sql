@@ -2,7 +2,7 @@
 WITH alike AS (
     SELECT boot, process, pid, tid, comm, exe, type, types, syscall, action, success,
            path, path_kind, inode, candidates, deviation,
-           CASE WHEN action IN ('read', 'write') THEN a0 END AS descriptor,
+           CASE WHEN action IN ('read', 'write', 'control') THEN a0 END AS descriptor,
            count(*) AS events,
            count_if(reconstructed)::BIGINT AS reduced,
            count_if(path_mark = 'pinned')::BIGINT AS pinned,

@@ -3,7 +3,7 @@
 WITH beats AS (
     SELECT process, tid, comm, syscall, descriptor, sum(events) AS calls
     FROM activity LEFT JOIN (SELECT boot, path, true AS actuator FROM actuators) USING (boot, path)
-    WHERE process IN (SELECT process FROM autopilot) AND descriptor IS NOT NULL
+    WHERE process IN (SELECT process FROM autopilot) AND descriptor IS NOT NULL AND action <> 'control'
     GROUP BY process, tid, comm, syscall, descriptor, action
     HAVING calls > 100
     QUALIFY row_number() OVER (
