@@ -22,6 +22,7 @@ SETTINGS: dict[str, str | float] = {
     "actuators": r"/pwmchip\d+/|^/dev/pwm|^/sys/class/gpio/",
     "peers": "",
     "max_pause": 0.02,
+    "landmarks": "",
 }
 """What the derived tables and the shipped invariants read with getvariable()."""
 
