@@ -64,7 +64,11 @@ class Assessment:
 def assess(
     database: Database, invariants: Iterable[Invariant], seal: Seal | None = None
 ) -> Assessment:
-    caveats, verdicts = _invariants.caveats(database), _invariants.check(database, invariants)
+    return weigh(database, _invariants.check(database, invariants), seal)
+
+
+def weigh(database: Database, verdicts: Sequence[Verdict], seal: Seal | None = None) -> Assessment:
+    caveats = _invariants.caveats(database)
     doubts = [
         Doubt("absence", v.remarks[0], "Give the whole log.", [v.name])
         for v in verdicts
@@ -76,4 +80,4 @@ def assess(
     word: Word = "violated" if findings else "inconclusive" if doubts else "clean"
     boots = [row["boot"] for row in database.rows("SELECT boot FROM boots")]
     vehicle = Vehicle(None, boots, [], word, findings, len(doubts))
-    return Assessment(word, word.capitalize(), [vehicle], doubts, [], verdicts, caveats)
+    return Assessment(word, word.capitalize(), [vehicle], doubts, [], list(verdicts), caveats)

@@ -6,15 +6,15 @@ import json
 from collections.abc import Sequence
 from importlib.metadata import version
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import Any
 
 import jinja2
 from markupsafe import Markup
 
 from ...auditlog.strings import harmless
 from ...core.errors import InputError
-from ..checks import _invariants
 from ..checks._invariants import Verdict
+from ..checks._verdicts import Assessment, Seal, weigh
 from ..graph import _drawing
 from ..graph._tracker import Graph, Tracker
 from ..tables import _values
@@ -152,17 +152,17 @@ def _findings(verdicts: Sequence[Verdict]) -> list[dict[str, Any]]:
     return told
 
 
-class Seal(NamedTuple):
-    """The verdict on a sealed log."""
-
-    intact: bool
-    headline: str
-    details: Sequence[str]
-
-
 def write(
     database: Database, verdicts: Sequence[Verdict], command: str, seal: Seal | None = None
 ) -> str:
+    """For a caller that has checked the invariants, and not weighed them."""
+    return render(database, weigh(database, verdicts, seal), command, seal)
+
+
+def render(
+    database: Database, assessment: Assessment, command: str, seal: Seal | None = None
+) -> str:
+    verdicts = assessment.invariants
     findings = [finding for verdict in verdicts for finding in verdict.findings]
     suspects, boots = (
         sorted({f[name] for f in findings if type(f.get(name)) is int and abs(f[name]) < 1 << 62})
@@ -183,7 +183,7 @@ def write(
     return environment.from_string((_PAGE / "report.html").read_text("utf-8")).render(
         verdicts=_findings(verdicts),
         seal=seal,
-        caveats=_invariants.caveats(database),
+        caveats=assessment.caveats,
         summary=database.summary,
         inputs=database.rows("SELECT * FROM inputs"),
         boots=_values.plain(database.rows(f"SELECT * FROM boots LIMIT {_LISTED}")),
