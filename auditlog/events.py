@@ -53,6 +53,8 @@ EVENT = np.dtype(
         ("inode", "u4"),
         ("name", "u4"),  # of its file, as a template has it
         ("opened", "i8"),  # the line that made the descriptor
+        ("target", "u4"),  # the process that it acted on
+        ("signal", "u4"),  # as its architecture numbers it
     ]
 )
 assert EVENT.itemsize == _scanner.EVENT_SIZE

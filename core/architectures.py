@@ -62,6 +62,42 @@ BY_NAME = {
 }
 """As 'ausearch -i' names them. It calls little-endian ARM "armeb"."""
 
+SIGNALS = (
+    *("HUP", "INT", "QUIT", "ILL", "TRAP", "ABRT", "BUS", "FPE", "KILL", "USR1", "SEGV", "USR2"),
+    *("PIPE", "ALRM", "TERM", "STKFLT", "CHLD", "CONT", "STOP", "TSTP", "TTIN", "TTOU", "URG"),
+    *("XCPU", "XFSZ", "VTALRM", "PROF", "WINCH", "IO", "PWR", "SYS"),
+)
+"""From 1, as most architectures number them, and as 'ausearch -i' takes every log to."""
+
+URING_OPERATIONS = {
+    9: "sendmsg",
+    10: "recvmsg",
+    13: "accept",
+    16: "connect",
+    17: "fallocate",
+    18: "openat",
+    19: "close",
+    21: "statx",
+    28: "openat2",
+    34: "shutdown",
+    35: "renameat",
+    36: "unlinkat",
+    37: "mkdirat",
+    38: "symlinkat",
+    39: "linkat",
+    40: "msg_ring",
+    41: "fsetxattr",
+    42: "setxattr",
+    43: "fgetxattr",
+    44: "getxattr",
+    46: "uring_cmd",
+    48: "sendmsg_zc",
+    55: "ftruncate",
+    56: "bind",
+    57: "listen",
+}
+"""Those of io_uring that can be audited, by the uring_op= of a URINGOP record."""
+
 _AUDITS_NAMES = {"pread": "pread64", "pwrite": "pwrite64", "fadvise": "fadvise64"}
 
 

@@ -17,13 +17,32 @@ _ARGUMENT_COUNT = re.compile(rb" argc=(\d{1,7})")
 _WHO = (b"ppid", b"pid", b"auid", b"uid", b"comm", b"exe")
 _FIELD = re.compile(rb'(?<![\w-])(p?pid|a?uid|comm|exe|name|path)=("[^"\n]*"|[^\s\x1d\']+)')
 _RULING = re.compile(
-    _START + rb"(?:AVC|AVC_PATH|APPARMOR\w*|UNKNOWN\[150\d\]|KERNEL_OTHER \S+ op=ellipsis-intent)"
-    rb" ([^\n]*)"
+    _START + rb"(?:AVC|AVC_PATH|APPARMOR\w*|UNKNOWN\[150\d\]|KERNEL_OTHER \S+ op=ellipsis-intent"
+    rb"|LANDLOCK_ACCESS|UNKNOWN\[1423\]) ([^\n]*)"
 )
+_DENIAL = rb"(?:LANDLOCK_ACCESS|UNKNOWN\[1423\])"
+_DOMAIN = re.compile(_START + rb"(?:LANDLOCK_DOMAIN|UNKNOWN\[1424\]) [^\n]*")
+_OBJECTS = re.compile(_START + rb"(?:OBJ_PID|" + _DENIAL + rb") [^\n\x1d]*? opid=(\d{1,9})")
 _BODIES = {
     kind: re.compile(_START + kind + rb" \S+ ?([^\n\x1d]*)")
-    for kind in (b"EXECVE", b"FD_PAIR", b"MMAP", b"OPENAT2", b"SOCKETCALL")
+    for kind in (
+        *b"EXECVE FD_PAIR MMAP OPENAT2 SOCKETCALL URINGOP PATH ANOM_ABEND SECCOMP CWD".split(),
+        _DENIAL,
+    )
 }
+
+
+def records(text: bytes | None, kind: bytes) -> list[dict[bytes, bytes]]:
+    return [fields(body) for body in _BODIES[kind].findall(b"\n" + text)] if text else []
+
+
+def denials(text: bytes) -> list[dict[bytes, bytes]]:
+    return records(text, _DENIAL)
+
+
+def objects(text: bytes | None) -> list[int]:
+    """The processes that the kernel says an event acted on, by the host's ids."""
+    return list(dict.fromkeys(map(int, _OBJECTS.findall(b"\n" + text)))) if text else []
 
 
 def count_syscalls(text: bytes) -> int:
@@ -81,7 +100,8 @@ def _first_values(text: bytes) -> dict[bytes, bytes]:
 
 def task(text: bytes) -> bytes:
     """Who caused an event that is no syscall, spelled as a SYSCALL record would."""
-    found = _first_values(text)
+    # A Landlock domain's record names who made the sandbox, and not who is in it.
+    found = _first_values(_DOMAIN.sub(b"", b"\n" + text))
     return b"".join(b" %s=%s" % (name, found[name]) for name in _WHO if name in found)
 
 

@@ -5,7 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from ..auditlog.strings import words
-from ..core.architectures import syscall_name
+from ..core.architectures import URING_OPERATIONS, syscall_name
 
 
 class Action(IntEnum):
@@ -23,6 +23,22 @@ class Action(IntEnum):
     ACCEPT = auto()
     EXEC = auto()
     FORK = auto()
+    SIGNAL = auto()
+    TRACE = auto()
+    MAP_TO_WRITE = auto()
+    THROTTLE = auto()
+
+
+class Aim(IntEnum):
+    """How a call names another process."""
+
+    NONE = 0
+    ID = auto()
+    GROUP = auto()
+    """An id, or a group's negated, or -1 for all."""
+    PIDFD = auto()
+    WHICH = auto()
+    """The argument before it says whether it is a process, a group or a user."""
 
 
 class Effect(Enum):
@@ -41,6 +57,7 @@ class Effect(Enum):
     FORK = auto()
     EXEC = auto()
     EXIT = auto()
+    UNSHARE = auto()
 
 
 _READS = "read readv pread64 preadv preadv2 recv recvfrom recvmsg recvmmsg recvmmsg_time64 "
@@ -51,7 +68,26 @@ _COPIES = {"sendfile": (0, 1), "sendfile64": (0, 1), "tee": (1, 0)}
 _COPIES |= {"splice": (2, 0), "copy_file_range": (2, 0)}
 """The arguments that are written to, and read from."""
 
+_SIGNALS = {"kill": 1, "tkill": 1, "rt_sigqueueinfo": 1, "pidfd_send_signal": 1}
+_SIGNALS |= {"tgkill": 2, "rt_tgsigqueueinfo": 2}
+"""The argument that is the signal."""
+_TRACES = ("ptrace", "process_vm_writev", "pidfd_getfd")
+_THROTTLES = words("""
+    sched_setscheduler sched_setparam sched_setattr sched_setaffinity setpriority ioprio_set
+    prlimit64 process_madvise migrate_pages
+""")
+_AIMS = {
+    **dict.fromkeys((*_SIGNALS, *_TRACES, *_THROTTLES, "pidfd_open"), (Aim.ID, 0)),
+    **dict.fromkeys(("pidfd_send_signal", "pidfd_getfd", "process_madvise"), (Aim.PIDFD, 0)),
+    **dict.fromkeys(("setpriority", "ioprio_set"), (Aim.WHICH, 1)),
+    "kill": (Aim.GROUP, 0),
+    "ptrace": (Aim.ID, 1),
+}
+
 _ACTIONS = {
+    **dict.fromkeys(_SIGNALS, Action.SIGNAL),
+    **dict.fromkeys(_TRACES, Action.TRACE),
+    **dict.fromkeys(_THROTTLES, Action.THROTTLE),
     **dict.fromkeys((_READS + "getdents getdents64 finit_module").split(), Action.READ),
     **dict.fromkeys([*_WRITES.split(), *_COPIES], Action.WRITE),
     **dict.fromkeys(("open", "openat", "openat2", "creat", "open_by_handle_at"), Action.OPEN),
@@ -85,6 +121,7 @@ _EFFECTS = {
     "close_range": Effect.CLOSE_RANGE,
     "bind": Effect.BIND,
     "exit_group": Effect.EXIT,
+    **dict.fromkeys(("unshare", "setns"), Effect.UNSHARE),
 }
 _ON_A0 = frozenset(
     f"""{_READS} {_WRITES} {_CHANGES_BY_DESCRIPTOR} getdents getdents64 finit_module ioctl lseek
@@ -104,11 +141,14 @@ _IN_A0 = frozenset(
 _DIRECTORIES = {"renameat": (2, 0), "renameat2": (2, 0), "linkat": (2, 0), "symlinkat": (1, None)}
 _FLAGS = {"open": 1, "openat": 2, "open_by_handle_at": 2, "dup3": 2, "pipe2": 1, "accept4": 3}
 _FLAGS |= {"socket": 1, "socketpair": 1, "epoll_create1": 0, "inotify_init1": 0, "clone": 0}
-_FLAGS |= {"timerfd_create": 1, "eventfd2": 1, "signalfd4": 3}
+_FLAGS |= {"timerfd_create": 1, "eventfd2": 1, "signalfd4": 3, "unshare": 0, "setns": 1}
 _TAKES_NO_FLAGS = frozenset(("creat", "dup", "dup2", "pipe", "accept", "fork", "vfork"))
 _S390 = 22
 _O_CLOEXEC = {2: 0x400000, 43: 0x400000, 15: 0x200000, 0x9026: 0x200000}
 """By ELF machine: SPARC, PA-RISC and Alpha have their own."""
+_MAP_ANONYMOUS = {8: 0x800, 94: 0x800, 15: 0x10, 0x9026: 0x10}
+_OLD_MMAP = (3, 4, _S390, 40)
+"""On i386, m68k, s390 and ARM, the call named mmap has its arguments in memory."""
 
 SOCKET_CALLS = words("""
     ? socket bind connect listen accept getsockname getpeername socketpair send recv sendto
@@ -132,6 +172,12 @@ class Call(NamedTuple):
     flags: int | None
     has_flags: bool
     close_on_exec: int
+    aim: Aim = Aim.NONE
+    whom: int | None = None
+    signal: int | None = None
+    protection: int | None = None
+    """Of a mapping, whose flags come next."""
+    anonymous: int = 0
 
 
 @cache
@@ -149,7 +195,18 @@ def by_name(name: str, arch: int) -> Call:
         1 if name == "clone" and machine == _S390 else _FLAGS.get(name),
         name not in _TAKES_NO_FLAGS,
         _O_CLOEXEC.get(machine, 0x80000),
+        *_AIMS.get(name, (Aim.NONE, None)),
+        _SIGNALS.get(name),
+        2 if name == "mmap2" or (name == "mmap" and machine not in _OLD_MMAP) else None,
+        _MAP_ANONYMOUS.get(machine, 0x20),
     )
+
+
+@cache
+def by_operation(number: int) -> Call:
+    """An operation of io_uring. The log has none of its arguments, and not its result."""
+    name = URING_OPERATIONS.get(number, "")
+    return by_name({"sendmsg_zc": "sendmsg", "uring_cmd": "ioctl"}.get(name, name), 0)
 
 
 @cache

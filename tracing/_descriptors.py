@@ -47,6 +47,8 @@ class Target(NamedTuple):
     opened: int = 0
     read_only: bool = False
     name: int = 0
+    pid: int = 0
+    """Whose pidfd it is. No column has this."""
 
 
 NOTHING, UNKNOWN = Target(), Target(mark=Mark.UNKNOWN)
@@ -107,6 +109,10 @@ class Descriptors:
                 if len(now) == MAX_INHERITED:
                     break
         return Descriptors(now)
+
+    def doubt(self) -> None:
+        """One of them was closed, and the log does not say which."""
+        self._sees_closes = False
 
     def current(self, number: int) -> Change:
         return self._now.get(number, _BEFORE_THE_LOG)

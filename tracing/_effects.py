@@ -15,7 +15,10 @@ _CLOSE_RANGE_CLOEXEC = 4
 _O_ACCMODE, _O_TRUNC = 3, 0o1000
 _EINPROGRESS = (1 << 64) - 115
 CLONE_FILES, CLONE_THREAD = 0x400, 0x10000
+CLONE_PIDFD, CLONE_NEWPID = 0x1000, 0x20000000
 _BITS = {b"O_WRONLY": 1, b"O_RDWR": 2, b"CLONE_FILES": CLONE_FILES, b"CLONE_THREAD": CLONE_THREAD}
+_BITS |= {b"O_TRUNC": _O_TRUNC, b"CLONE_PIDFD": CLONE_PIDFD, b"CLONE_NEWPID": CLONE_NEWPID}
+_BITS |= {b"PROT_WRITE": 2, b"MAP_SHARED": 1, b"MAP_SHARED_VALIDATE": 1, b"MAP_ANONYMOUS": 0x20}
 _COMMANDS = {b"F_DUPFD": _F_DUPFD, b"F_SETFD": _F_SETFD, b"F_DUPFD_CLOEXEC": _F_DUPFD_CLOEXEC}
 
 
@@ -39,17 +42,36 @@ class Made(NamedTuple):
         found = re.search(rb' a%d_was="([^"]*)"' % index, self.text or b"")
         return found[1].split(b"|") if found else None
 
-    def flags(self) -> int | None:
-        call = self.call
-        if call.flags is None:
-            told = _auxiliary.number(self.text, b"OPENAT2", b"oflag", 8)
-            return told if call.has_flags else int(call.name == "creat")
-        if self.values[call.flags] is not None or not (words := self._words(call.flags)):
-            return self.values[call.flags]
+    def _sum(self, words: list[bytes]) -> int | None:
         if words[0].startswith(b"SOCK_"):
             return None
-        bits = _BITS | {b"O_CLOEXEC": call.close_on_exec}
+        bits = _BITS | {b"O_CLOEXEC": self.call.close_on_exec}
         return sum(bits.get(word, 0) for word in set(words))
+
+    def bits(self, index: int) -> int | None:
+        if self.values[index] is not None or not (words := self._words(index)):
+            return self.values[index]
+        return self._sum(words)
+
+    def recorded(self, kind: bytes, name: bytes, base: int) -> int | None:
+        """Flags in another record, as a number or as words."""
+        found = _auxiliary.records(self.text, kind)
+        value = found[0].get(name, b"") if found else b""
+        if value[:1].isupper():
+            return self._sum(value.split(b"|"))
+        return _auxiliary.number(self.text, kind, name, base)
+
+    def flags(self) -> int | None:
+        call = self.call
+        if call.flags is not None:
+            return self.bits(call.flags)
+        return (
+            self.recorded(b"OPENAT2", b"oflag", 8) if call.has_flags else int(call.name == "creat")
+        )
+
+    def traces_itself(self) -> bool:
+        asked = self.values[0] == 0 or self._words(0) == [b"PTRACE_TRACEME"]
+        return self.call.name == "ptrace" and asked
 
     def closes_on_exec(self) -> bool | None:
         flags = self.flags()
@@ -121,10 +143,24 @@ def apply(made: Made, succeeded: bool, process: Process, target: Target, strings
         table.open(result, Change(at, _through(made, target), made.closes_on_exec(), held))
     elif effect in (Effect.DUP, Effect.FCNTL):
         _duplicate(made, process, target, result)
+    elif made.call.name == "pidfd_getfd":
+        table.open(
+            result,
+            Change(
+                at,
+                target._replace(opened=target.opened or at.line) if target.path else UNKNOWN,
+                True,
+            ),
+        )
+    elif made.call.name == "memfd_create":
+        process.pipes += 1
+        new = _anonymous(made, b"memfd:%d.%d" % (process.pid, process.pipes), Kind.OTHER, strings)
+        flags = made.values[1]
+        table.open(result, Change(at, new, None if flags is None else bool(flags & 1)))
     elif effect == Effect.MAKE:
         name = made.call.name.encode().partition(b"_create")[0].rstrip(b"124")
         new = _anonymous(made, b"[%s]" % name, Kind.OTHER, strings)
-        table.open(result, Change(at, new, made.closes_on_exec()))
+        table.open(result, Change(at, new._replace(pid=target.pid), made.closes_on_exec()))
     elif effect == Effect.PAIR:
         process.pipes += 1
         new = _anonymous(made, b"pipe:%d.%d" % (process.pid, process.pipes), Kind.PIPE, strings)

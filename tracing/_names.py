@@ -61,6 +61,8 @@ class Names:
                 return self._named(followed, name)
             return Target(add(b"[%s]" % name), Kind.OTHER, Mark.CARRIED, name=add(name))
 
+        if name.startswith(b"/memfd:") and self._strings[followed.path].startswith(b"memfd:"):
+            return self._named(followed, name)
         inode = add(found[2] or b"")
         same = followed.inode == inode if followed.inode and inode else followed.path == add(name)
         if not (same and followed.path):

@@ -6,10 +6,13 @@ afterwards, a descriptor at a time.
 """
 
 import json
+import re
 from bisect import bisect_right
 from collections import Counter, deque
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,10 +20,10 @@ from numpy.typing import NDArray
 from ..auditlog.events import ALL_KNOWN, EVENT, Events, Flag, Indices, codes, firsts, groups
 from ..auditlog.input import _scanner
 from ..auditlog.log import Log
-from ..auditlog.strings import decode, readable
+from ..auditlog.strings import decode, encode, integer, readable
 from . import _addresses, _auxiliary, _calls, _effects, _names, _paths
-from ._calls import Action, Effect
-from ._descriptors import NOTHING, UNKNOWN, Change, Descriptors, Kind, Mark, Moment, Target
+from ._calls import Action, Aim, Effect
+from ._descriptors import NOTHING, UNKNOWN, Change, Descriptors, Kind, Mark, Moment, Target, doubted
 from ._effects import Made
 from ._processes import Fork, Process, Processes
 
@@ -31,10 +34,23 @@ _FAILED, _FINISHED, _SYSCALL = int(Flag.FAILED), int(Flag.FINISHED), int(Flag.SY
 _MARK = Target._fields.index("mark")
 _MOMENT = Moment._fields[:-1]
 _COLUMNS = ("flags", "boot", "task", "arch", "nr", "value", "known", "address", "file")
-_RESULT = np.dtype([(n, EVENT[n]) for n in ("process", "action", "other", *Target._fields)])
+_PLACE = Target._fields[:-1]
+_TRACED = ("process", "action", "other", *_PLACE, "target", "signal")
+_RESULT = np.dtype([(name, EVENT[name]) for name in _TRACED])
+_OF_PROCESS = re.compile(
+    rb"/proc/(\d{1,9}|self|thread-self)(?:/task/\d{1,9})?(?:/(mem)|/fd/(\d{1,9}))?"
+)
+_MOST_TARGETS, _MOST_PATHS = 1024, 64
+_NO_NAME = (b'""', b"(null)", b"")
 
 Found = tuple[Target, int]
 """What was acted on, and the event's "other": a second path, or the candidates for the first."""
+
+
+class _Item(NamedTuple):
+    name: bytes
+    device: bytes
+    inode: bytes
 
 
 class Tracer:
@@ -54,9 +70,13 @@ class Tracer:
         """As Log.expanded(), with the columns from "action" on filled in."""
         for events in self._log.expanded():
             if len(events):
-                self._trace(events)
-                self._forget(events)
+                self.trace(events)
                 yield events
+
+    def trace(self, events: Events) -> None:
+        """Fills those columns in, for the log's next events."""
+        self._trace(events)
+        self._forget(events)
 
     def _trace(self, events: Events) -> None:
         chosen = (events["step"] == 0) & ~events.has(Flag.ELLIPSIS)
@@ -73,7 +93,8 @@ class Tracer:
         followed = events.take(which)
         self._foresee(followed)
         found = np.array(list(self._follow(followed)), _RESULT)
-        events["task"][which] = followed["task"]
+        for name in ("task", "key", "flags", "arch"):
+            events[name][which] = followed[name]
         for name in _RESULT.names or ():
             events[name][which] = found[name]
             events[name][repeats] = events[name][originals]
@@ -86,11 +107,11 @@ class Tracer:
         which = np.flatnonzero(events["file"])
         if not len(which):
             return
-        columns = [events[name][which] for name in (*Target._fields, "file")]
+        columns = [events[name][which] for name in (*_PLACE, "file")]
         numbers = codes(*columns)
         samples = zip(*(column[firsts(numbers)].tolist() for column in columns), strict=True)
         told = np.array([self._told(Target(*sample[:-1]), sample[-1]) for sample in samples])
-        for name, column in zip(Target._fields, told.T, strict=True):
+        for name, column in zip(_PLACE, told.T[:-1], strict=True):
             events[name][which] = column[numbers]
         settled = (columns[_MARK] == Mark.AMBIGUOUS) & (events["mark"][which] != Mark.AMBIGUOUS)
         events["other"][which[settled]] = 0
@@ -100,7 +121,9 @@ class Tracer:
         kinds = codes(events["arch"], events["nr"])
         numbers = events.rows[firsts(kinds)][["arch", "nr"]].tolist()
         calls = [_calls.by_number(*number) for number in numbers]
-        inert = np.array([not it.effect and it.name != "socketcall" for it in calls], bool)[kinds]
+        inert = np.array(
+            [not (it.effect or it.aim) and it.name != "socketcall" for it in calls], bool
+        )[kinds]
         inert &= events.has(Flag.PLAIN) & events.has(Flag.SYSCALL) & (events["bind"] == 0)
         # A new executable is a new process, though no rule may have selected the exec.
         tasks = {index: self._strings.task(index) for index in np.unique(events["task"]).tolist()}
@@ -144,7 +167,8 @@ class Tracer:
             flags, child = made.flags() or 0, made.values[4]
             if child and not flags & _effects.CLONE_THREAD:
                 shares = bool(flags & _effects.CLONE_FILES)
-                fork = Fork(task(index).pid, made.at.line, made.at.time, shares)
+                kind = shares, bool(flags & _effects.CLONE_NEWPID), made.flags() is None
+                fork = Fork(task(index).pid, made.at.line, made.at.time, *kind)
                 self.processes.foresee(boot, child, fork)
 
     def _moments(self, events: Events) -> Iterator[Moment]:
@@ -167,12 +191,10 @@ class Tracer:
 
     def _follow(self, events: Events) -> Iterator[tuple[int, ...]]:
         processes, strings = self.processes, self._strings
-        tasks = events["task"]
         for index, (made, flags, boot, task, address) in enumerate(self._calls(events)):
             if not flags & _SYSCALL:
                 assert made.text
-                tasks[index] = strings.add(_auxiliary.task(made.text))
-                yield 0, Action.NONE, 0, *self._judged(made.text)
+                yield self._follow_other(events.rows[index], made, made.text, address)
                 continue
             call, succeeded = made.call, flags & (_FINISHED | _FAILED) == _FINISHED
             who, execs = strings.task(task), call.effect == Effect.EXEC and succeeded
@@ -180,24 +202,244 @@ class Tracer:
             if not process.descriptors.bound and (boot, who.pid) in self._bound_pids:
                 process.descriptors.bound = True
                 self._bound[process.number] = process.descriptors
+            process.arch, process.events = int(events["arch"][index]), process.events + 1
+            if made.at.tid and made.at.tid != process.pid:
+                processes.ids[boot, 0, made.at.tid] = process.pid
+            if call.name == "io_uring_enter":
+                yield process.number, *self._operations(made, process, address), 0, 0
+                continue
             # An exec's own descriptors may be among those that it closes.
-            caller = process.previous if execs and process.previous else process
+            caller = process
+            if execs and processes.before_exec:
+                caller = replace(process.previous or process, descriptors=processes.before_exec)
             target, other = self._acted_on(made, caller, address)
-            action = call.action
+            action, whom, signal = call.action, 0, 0
+            if execs and not target.path and who.exe.startswith(b"/"):
+                target = Target(strings.add(who.exe), Kind.FILE, Mark.OBSERVED)
+            elif action == Action.MAP:
+                action, target, other = self._mapped(made, process, target, other)
+            elif call.aim:
+                action, whom, signal, target, other = self._aimed(made, process, succeeded)
+            elif action in (Action.OPEN, Action.EXEC, Action.WRITE):
+                whom, target = self._through_proc(made, caller, target)
+            if not whom and not succeeded and (pids := _auxiliary.objects(made.text)):
+                whom = 0 if call.aim else processes.named(boot, pids[0], made.at).number
             if made.file and call.effect:
                 target = self._told(target, made.file)
             if call.effect:
                 self._affect(made, succeeded, process, target)
                 if action == Action.OPEN and made.may_write():
                     action = Action.OPEN_TO_WRITE
-            yield process.number, action, other, *target
+            yield process.number, action, other, *target[:-1], whom, signal
+
+    def _follow_other(self, row: np.void, made: Made, text: bytes, address: int) -> tuple[int, ...]:
+        """An event that is no syscall."""
+        strings, processes, boot = self._strings, self.processes, int(row["boot"])
+        row["task"] = strings.add(task := _auxiliary.task(text))
+        who = strings.task(int(row["task"]))
+        if who.pid and (operations := _auxiliary.records(text, b"URINGOP")):
+            process = processes.named(boot, who.pid, made.at)
+            if process.exe:
+                task += b" comm=%s exe=%s" % (encode(process.comm or b""), encode(process.exe))
+            row["task"], row["key"] = strings.add(task), strings.add(operations[0].get(b"key", b""))
+            success = operations[0].get(b"success")
+            row["flags"] |= {b"yes": _FINISHED, b"no": _FINISHED | _FAILED}.get(success or b"", 0)
+            return process.number, *self._operations(made, process, address), 0, 0
+        whom = signal = 0
+        for death in _auxiliary.records(text, b"ANOM_ABEND") + _auxiliary.records(text, b"SECCOMP"):
+            if who.pid and 0 < (number := integer(death.get(b"sig", b"")) or 0) <= 128:
+                process = processes.named(boot, who.pid, made.at)
+                whom, signal, row["arch"] = process.number, number, process.arch
+        if not whom and (pids := _auxiliary.objects(text)):
+            whom = processes.named(boot, pids[0], made.at).number
+        return 0, Action.NONE, 0, *self._judged(text)[:-1], whom, signal
+
+    def _operations(self, made: Made, process: Process, address: int) -> tuple[int, ...]:
+        """The action, other and target of what io_uring did."""
+        found = _auxiliary.records(made.text, b"URINGOP")
+        calls = [_calls.by_operation(integer(it.get(b"uring_op", b"")) or 0) for it in found]
+        if any(call.effect == Effect.CLOSE for call in calls):
+            process.descriptors.doubt()
+        cwd = next((it.get(b"cwd", b"") for it in _auxiliary.records(made.text, b"CWD")), b"")
+        items = sorted(
+            _auxiliary.records(made.text, b"PATH"),
+            key=lambda it: integer(it.get(b"item", b"")) or 0,
+        )
+        targets = []
+        for it in items[:_MOST_PATHS]:
+            if it.get(b"name", b"") not in _NO_NAME and it.get(b"nametype") != b"PARENT":
+                item = _Item(it[b"name"], it.get(b"dev", b""), it.get(b"inode", b""))
+                target = self._resolve(item, cwd)
+                # The directory that it gave is not logged.
+                if target.mark == Mark.OBSERVED and not decode(item.name).startswith(b"/"):
+                    target = target._replace(mark=Mark.DOUBTFUL)
+                targets.append(target)
+        actions = [call.action for call in calls if call.action]
+        if not targets:
+            if address:
+                own = any(call.effect == Effect.BIND for call in calls)
+                action = next(iter(actions), Action.NONE if own else Action.CONNECT)
+                return action, 0, *self._address(address, own)[:-1]
+            action = next(iter(actions), Action.NONE)
+            action = Action.OPEN_TO_WRITE if action == Action.OPEN else action
+            return action, 0, *(UNKNOWN if action else NOTHING)[:-1]
+        # What is left to a worker is named here, and has no record of its own.
+        told = max((integer(it.get(b"items", b"")) or 0 for it in found), default=0)
+        if Action.OPEN in actions or told < len(items):
+            action = Action.OPEN_TO_WRITE
+        else:
+            action = Action.CHANGE if Action.CHANGE in actions else Action.NONE
+        if action == Action.CHANGE and len(calls) == 1 and calls[0].moves:
+            return action, targets[0].path if len(targets) > 1 else 0, *targets[-1][:-1]
+        if len(paths := sorted({target.path for target in targets})) == 1:
+            return action, 0, *targets[-1][:-1]
+        target, other = self._any_of(paths)
+        return action, other, *target[:-1]
+
+    def _any_of(self, paths: list[int]) -> Found:
+        texts = [readable(self._strings[path]) or None for path in paths]
+        return Target(mark=Mark.AMBIGUOUS), self._strings.add(json.dumps(texts).encode())
+
+    def _mapped(
+        self, made: Made, process: Process, target: Target, other: int
+    ) -> tuple[Action, Target, int]:
+        index = made.call.protection
+        flags = made.recorded(b"MMAP", b"flags", 16)
+        if flags is None and index is not None:
+            flags = made.bits(index + 1)
+        if not flags or not flags & 1 or flags & made.call.anonymous:
+            return Action.MAP, target, other
+        protection = None if index is None else made.bits(index)
+        # mprotect can make it writable later, if the descriptor is.
+        if target.path:
+            writes = not target.read_only or bool((protection or 0) & 2)
+        else:
+            writes = protection is None or bool(protection & 2)
+        if not writes:
+            return Action.MAP, target, other
+        if target is NOTHING:
+            table = process.descriptors
+            open_now = [table.target(table.current(n)) for n in table.numbers()[:_MOST_TARGETS]]
+            files = {it.path: it for it in open_now if it.kind == Kind.FILE and not it.read_only}
+            if len(files) == 1:
+                target = files.popitem()[1]._replace(mark=Mark.DOUBTFUL)
+            else:
+                several = 1 < len(files) <= _MOST_PATHS
+                target, other = self._any_of(sorted(files)) if several else (UNKNOWN, 0)
+        return Action.MAP_TO_WRITE, target, other
+
+    def _owner(self, process: Process, path: int) -> tuple[int | None, bool, int | None]:
+        """Of a path in /proc: whose it is, whether it is the memory, and which descriptor."""
+        name = self._strings[path]
+        if name.startswith(b"/dev/fd/"):
+            name = b"/proc/self" + name[4:]
+        if not (name.startswith(b"/proc/") and (found := _OF_PROCESS.fullmatch(name))):
+            return None, False, None
+        pid = self.processes.by_id(process, int(found[1])) if found[1].isdigit() else process.pid
+        return pid, bool(found[2]), int(found[3]) if found[3] else None
+
+    def _through_proc(self, made: Made, process: Process, target: Target) -> tuple[int, Target]:
+        pid, memory, number = self._owner(process, target.path)
+        writes = made.call.action == Action.WRITE
+        if not pid or not (number is not None or (memory and (writes or made.may_write()))):
+            return 0, target
+        owner = process if pid == process.pid else self.processes.named(process.boot, pid, made.at)
+        if number is not None and not writes:
+            file = owner.descriptors.target(owner.descriptors.current(number))
+            if file.path and (file.inode == target.inode or not (file.inode and target.inode)):
+                target = file._replace(inode=target.inode or file.inode, read_only=False)
+        return 0 if owner is process or (writes and not memory) else owner.number, target
+
+    def _pids(self, made: Made, process: Process) -> tuple[list[int], bool]:
+        """Whom a call's arguments name, and whether that is only a guess."""
+        call, processes = made.call, self.processes
+        number, uid = made.descriptor(call.whom), None
+        if number is None:
+            return [], False
+        if call.aim == Aim.PIDFD:
+            pidfd = self._lookup(process, number, made.at)[0]
+            if pidfd.path:
+                pid = pidfd.pid or self._owner(process, pidfd.path)[0]
+                return [pid] if pid else [], False
+            pid = process.pidfd_child and processes.by_id(process, process.pidfd_child)
+            return [pid] if pid else [], True
+        everyone = call.aim == Aim.GROUP and number == -1
+        if everyone:
+            uid = process.uid or None
+        elif call.aim == Aim.WHICH and made.values[0] == 2 + (call.name == "ioprio_set"):
+            everyone, uid = True, number or process.uid
+        if everyone:
+            return [
+                it.pid
+                for it in processes.live.values()
+                if it.boot == process.boot and it.exe is not None and it.ended is None
+                if it.pid not in (1, process.pid) and uid in (None, it.uid)
+                if process.namespace in (0, it.namespace)
+            ][:_MOST_TARGETS], False
+        if call.aim == Aim.GROUP:
+            number = abs(number)
+        pid = processes.by_id(process, number) if number > 0 else None
+        return [pid] if pid else [], False
+
+    def _aimed(
+        self, made: Made, process: Process, succeeded: bool
+    ) -> tuple[Action, int, int, Target, int]:
+        """A call on another process: its action, that process, the signal, and a stolen file."""
+        call, processes, boot = made.call, self.processes, process.boot
+        told, number = _auxiliary.objects(made.text)[:_MOST_TARGETS], made.descriptor(call.whom)
+        single = call.aim in (Aim.ID, Aim.GROUP) and number is not None and number > 0
+        if len(told) == 1 and number and single and told[0] != processes.by_id(process, number):
+            other = processes.live.get((boot, number))
+            if other and other.exe is not None and other.ended is None:
+                processes.contain(process)
+            processes.ids[boot, process.namespace, number] = told[0]
+        pids, guessed = (told, False) if told else self._pids(made, process)
+        if call.name == "pidfd_open":
+            return Action.NONE, 0, 0, NOTHING._replace(pid=pids[0] if pids else 0), 0
+        signal = made.descriptor(call.signal)
+        idle = signal == 0 or made.traces_itself()
+        if call.action == Action.THROTTLE:
+            own = pids == [process.pid] or (not pids and number == 0 and call.aim != Aim.PIDFD)
+            idle = own or (call.name == "prlimit64" and made.values[2] == 0)
+        if idle:
+            return Action.NONE, 0, 0, NOTHING, 0
+        # An id that nothing else in the log has may be a thread's.
+        if told or (succeeded and call.action != Action.THROTTLE):
+            found = [processes.named(boot, pid, made.at) for pid in pids if pid]
+        else:
+            found = [it for pid in pids if (it := processes.live.get((boot, pid)))]
+        best = max(
+            found, key=lambda it: (it is not process, it.descriptors.bound, it.events), default=None
+        )
+        target, listed = NOTHING, 0
+        if call.name == "pidfd_getfd":
+            target, stolen = UNKNOWN, made.descriptor(1)
+            if best and stolen is not None:
+                target = best.descriptors.target(best.descriptors.current(stolen))
+                target = doubted(target) if guessed else target
+        elif len(found) > 1 and call.action != Action.TRACE:
+            listed = self._strings.add(
+                _auxiliary.to_json(sorted(it.number for it in found)).encode()
+            )
+        signal = signal if signal and 0 < signal <= 128 else 0
+        return call.action, best.number if best else 0, signal, target, listed
 
     def _affect(self, made: Made, succeeded: bool, process: Process, target: Target) -> None:
         effect = made.call.effect
         if effect == Effect.EXIT:
             process.ended = made.at.latest
         elif effect == Effect.FORK:
-            self.processes.forked(process, made.values[4] or 0, made.at.line)
+            child, flags = made.values[4] or 0, made.flags()
+            self.processes.forked(process, child, made.at.line)
+            if succeeded and (flags is None or flags & _effects.CLONE_THREAD):
+                self.processes.ids[process.boot, process.namespace, child] = process.pid
+            elif succeeded and not process.namespace:
+                self.processes.ids.pop((process.boot, 0, child), None)
+            if succeeded and (flags is None or flags & _effects.CLONE_PIDFD):
+                process.pidfd_child = child
+        elif effect == Effect.UNSHARE:
+            if succeeded and (made.flags() or 0) & _effects.CLONE_NEWPID:
+                process.namespace_of_children = self.processes.new_namespace()
         else:
             if effect == Effect.CLOSE:
                 self._closes_audited.add(process.boot)
@@ -212,8 +454,21 @@ class Tracer:
         return self._strings.add(_names.SOCKET) if vague else target.name
 
     def _judged(self, text: bytes) -> Target:
+        for it in _auxiliary.denials(text):
+            own = it.get(b"blockers", b"").startswith(b"net.bind")
+            if it.get(b"blockers", b"").startswith(b"net."):
+                host = it.get(b"saddr" if own else b"daddr", b"0.0.0.0")
+                host = host if re.fullmatch(rb"[0-9a-f.:]{2,45}", host) else b"?"
+                port = integer(it.get(b"src" if own else b"dest", b"")) or 0
+                name = (b"[%s]:%d" if b":" in host else b"%s:%d") % (host, port)
+                return Target(
+                    self._strings.add(name), Kind.SOCKET if own else Kind.PEER, Mark.OBSERVED
+                )
         if not (path := _auxiliary.judged_path(text)):
             return NOTHING
+        if path.startswith(b"\0"):
+            name = b"@" + readable(path[1:].rstrip(b"\0")).encode()
+            return Target(self._strings.add(name), Kind.PEER, Mark.OBSERVED)
         mark = Mark.OBSERVED if path.startswith(b"/") else Mark.PARTIAL
         return Target(self._strings.add(path), Kind.FILE, mark)
 
@@ -227,6 +482,10 @@ class Tracer:
                 # Its client knows the connection by the listener's name.
                 return socket if socket.path else peer, 0
             return peer, 0
+        if call.name == "execveat" and text:
+            items = [it for it in _auxiliary.records(text, b"PATH") if it.get(b"item") == b"0"]
+            if items and items[0].get(b"name", b"") in _NO_NAME:
+                return self._lookup(process, made.descriptor(0), made.at)
         if text and (call.descriptor is None or call.directories[0] is not None):
             if found := self._named(made, text, process):
                 return found
@@ -238,6 +497,8 @@ class Tracer:
             named = call.action in (Action.OPEN, Action.CHANGE, Action.EXEC)
             return UNKNOWN if named else NOTHING, 0
         found = self._lookup(process, made.descriptor(call.descriptor), made.at)
+        if text and _auxiliary.denials(text) and (judged := self._judged(text)).path:
+            return (judged, 0) if judged.kind != Kind.FILE or not found[0].path else found
         if call.source is not None and found[0].mark != Mark.AMBIGUOUS:
             return found[0], self._lookup(process, made.descriptor(call.source), made.at)[0].path
         return found
@@ -298,8 +559,7 @@ class Tracer:
         names = sorted({target.path for target in targets})
         if len(names) < 2:
             return self._or_anonymous(process, number, targets[-1] if targets else UNKNOWN), 0
-        texts = [readable(self._strings[name]) or None for name in names]
-        return Target(mark=Mark.AMBIGUOUS), self._strings.add(json.dumps(texts).encode())
+        return self._any_of(names)
 
     def _spread(self, events: Events, which: Indices) -> None:
         """The first of these events has been followed. The rest differ in their moments alone."""
@@ -332,7 +592,7 @@ class Tracer:
                 stretches += [(start, (start + end) // 2), ((start + end) // 2 + 1, end)]
             else:
                 target, other = self._choose(process, number, candidates(start))
-                for name, value in zip(("other", *Target._fields), (other, *target), strict=True):
+                for name, value in zip(("other", *_PLACE), (other, *target[:-1]), strict=True):
                     events[name][which[start : end + 1]] = value
 
     def _doubt(self, events: Events) -> None:

@@ -14,20 +14,20 @@ from numpy.typing import NDArray
 
 from ...auditlog.accounting._order import in_order
 from ...auditlog.events import NS_PER_S, NS_PER_US, Events, Flag, codes, firsts
-from ...auditlog.input import _scanner
+from ...auditlog.input import _record_types, _scanner
 from ...auditlog.log import Log
 from ...auditlog.strings import decode, readable
 from ...core.architectures import architecture, syscall_name
 from ...core.compiler import _printer
 from ...core.template import EXIT, FIELDS
-from ...tracing import _auxiliary
+from ...tracing import _auxiliary, _signals
 from ...tracing._calls import Action
 from ...tracing._descriptors import Kind, Mark
 from ...tracing._tracer import Tracer
 from ._threads import Threads
 
 _SLICE, _TEXTS = 100_000, 20_000
-JSON_COLUMNS = ("argv", "keys", "bounds", "candidates")
+JSON_COLUMNS = ("argv", "keys", "bounds", "candidates", "targets")
 TEXT = pa.dictionary(pa.int32(), pa.string())
 TIME = pa.timestamp("us", "UTC")
 
@@ -64,6 +64,8 @@ SCHEMA = pa.schema(
         "records": pa.string(),
         "expected": pa.bool_(),
         "monotonic_ns": pa.int64(),
+        **dict.fromkeys(("target", "target_pid"), pa.int64()),
+        **dict.fromkeys(("signal", "targets"), TEXT),
     }
 )
 
@@ -174,6 +176,7 @@ class Tabulator:
         which = np.flatnonzero(np.not_equal(events.texts, np.array(None)))
         texts: list[bytes] = events.texts[which].tolist()
         kinds = list(map(_scanner.record_types, texts))
+        kinds = [" ".join(map(_record_types.known, k.split())) if "[" in k else k for k in kinds]
         numbers = np.zeros(len(events), np.int32)
         numbers[which] = np.arange(1, len(which) + 1)
         first = [kind.partition(" ")[0] for kind in kinds]
@@ -260,12 +263,20 @@ class Tabulator:
 
     def _what(self, events: Events) -> dict[str, Column]:
         ambiguous = events["mark"] == Mark.AMBIGUOUS
+        several = np.isin(events["action"], (Action.SIGNAL, Action.THROTTLE))
+        target, processes = events["target"], self.tracer.processes.all
+        pids = np.zeros(len(events), np.int64)
+        pids[target != 0] = [processes[number - 1].pid for number in target[target != 0].tolist()]
         return {
+            "target": _where(target, target != 0, pa.int64()),
+            "target_pid": _where(pids, target != 0, pa.int64()),
+            "targets": _texts(self._string, events["other"] * several),
+            "signal": _texts(_signals.name, events["arch"], events["signal"]),
             "path": _texts(self._string, events["path"]),
             "path_kind": _labels(events["kind"], _KINDS),
             "path_mark": _labels(events["mark"], _MARKS),
             "inode": _texts(self._string, events["inode"]),
-            "from_path": _texts(self._string, events["other"] * ~ambiguous),
+            "from_path": _texts(self._string, events["other"] * ~(ambiguous | several)),
             "candidates": _texts(self._string, events["other"] * ambiguous),
         }
 

@@ -14,7 +14,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ...auditlog.events import NS_PER_S, NS_PER_US
-from ...auditlog.input import _stamps
+from ...auditlog.input import _record_types, _stamps
 from ...core.architectures import all_names, canonical
 from ...core.errors import InputError
 
@@ -143,7 +143,7 @@ class Filter:
         if self.key:
             fits &= _texts(table, "keys", lambda keys: _any_named(json.loads(keys), self.key))
         if self.type:
-            wanted = [name.upper() for name in self.type]
+            wanted = [_record_types.known(name.upper()) for name in self.type]
             fits &= _texts(table, "types", lambda types: _any_named(types.split(), wanted))
         if self.node:
             fits &= _texts(table, "node", lambda node: _is_named(node, self.node))

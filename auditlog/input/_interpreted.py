@@ -10,7 +10,7 @@ import ipaddress
 import re
 from collections.abc import Callable
 
-from ...core.architectures import BY_NAME, syscall_number
+from ...core.architectures import BY_NAME, SIGNALS, URING_OPERATIONS, syscall_number
 from ..strings import encode
 
 _LONGEST = 20_000
@@ -20,6 +20,8 @@ _UNIX, _INET, _INET6, _NETLINK = 1, 2, 10, 16
 _NAMED_IDS = {b"root": b"0", b"unset": b"4294967295"}
 _ERRORS = {name.encode(): number for number, name in errno.errorcode.items()}
 _ERRORS |= {b"EOPNOTSUPP": 95, b"EDEADLK": 35, b"ERESTARTSYS": 512, b"ERESTARTNOHAND": 514}
+_SIGNALS = {f"SIG{name}".encode(): number for number, name in enumerate(("0", *SIGNALS))}
+_OPERATIONS = {name.encode(): number for number, name in URING_OPERATIONS.items()}
 
 _SYSCALL = re.compile(
     rb"arch=(?P<arch>.{1,40}?) syscall=(?P<name>\S+)(?: per=\S+)?"
@@ -41,6 +43,11 @@ _HOST = re.compile(rb"(?:laddr=|host:)(\S+) (?:lport=|serv:)(\d{1,5})")
 
 def _string(text: bytes) -> bytes:
     return text if text == b"(null)" else encode(text)
+
+
+def _signal(text: bytes) -> int | None:
+    unnamed = re.fullmatch(rb"unknown-signal\((0x[0-9a-f]{1,8}|\d{1,9})\)", text)
+    return int(unnamed[1], 16 if b"x" in unnamed[1] else 10) if unnamed else _SIGNALS.get(text)
 
 
 def _argument(text: bytes) -> bytes:
@@ -101,7 +108,10 @@ def _syscall(body: bytes) -> bytes:
     if call["success"]:
         text += b" success=%s exit=%s" % (call["success"], _result(call["exit"]))
     for index, written in enumerate(call.groups()[4:8]):
-        text += b" a%d=%s" % (index, value := _argument(written))
+        # Among a clone's flags, a signal may stand beside bits that have no word.
+        signal = None if name == "clone" else _signal(written)
+        value = _argument(written) if signal is None else b"%x" % signal
+        text += b" a%d=%s" % (index, value)
         if value == b"?":
             appended += b" a%d_was=%s" % (index, encode(written))
     key = _string(keys.replace(b" key=", b"\x01") or b"(null)")
@@ -159,7 +169,30 @@ def _ours(body: bytes) -> bytes:
 
 
 def _other(body: bytes) -> bytes:
-    return re.sub(rb'\b(comm|exe|name|path)=([^"\s]\S*)', lambda m: _whole(m[1] + b"=")(m[0]), body)
+    body = re.sub(rb"(?<= sig=)\S+", lambda m: b"%d" % n if (n := _signal(m[0])) else m[0], body)
+    body = re.sub(rb"(?<= uid=)root\b", b"0", body)
+    return re.sub(
+        rb'\b(o?comm|exe|name|path)=([^"\s]\S*)', lambda m: _whole(m[1] + b"=")(m[0]), body
+    )
+
+
+def _denial(body: bytes) -> bytes:
+    """Landlock's path can hold spaces."""
+    found = re.fullmatch(rb'(.*? path=)([^"].*?)( dev=\S+ ino=\d+.*|)', body)
+    return found[1] + _string(found[2]) + found[3] if found else _other(body)
+
+
+def _operation(body: bytes) -> bytes:
+    found = re.fullmatch(
+        rb"uring_op=(\S+)(?:( success=\w+ exit=)(.*?))?( items=.*?) key=(.*)", body
+    )
+    if not found:
+        return body
+    digits = re.search(rb"\d+(?=\)?$)", found[1])
+    number = _OPERATIONS.get(found[1]) or (int(digits[0][:9]) if digits else -1)
+    result = found[2] + _result(found[3]) if found[2] else b""
+    key = _string(found[5].replace(b" key=", b"\x01"))
+    return b"uring_op=%d%s%s key=%s" % (number, result, _other(found[4]), key)
 
 
 _UNDO: dict[bytes, Callable[[bytes], bytes]] = {
@@ -170,6 +203,9 @@ _UNDO: dict[bytes, Callable[[bytes], bytes]] = {
     b"CWD": _whole(b"cwd="),
     b"PROCTITLE": _whole(b"proctitle="),
     b"KERNEL_OTHER": _ours,
+    b"URINGOP": _operation,
+    b"LANDLOCK_ACCESS": _denial,
+    b"UNKNOWN[1423]": _denial,
 }
 
 

@@ -20,6 +20,7 @@ _TYPES = """
          MAC_CIPSOV4_ADD MAC_CIPSOV4_DEL MAC_MAP_ADD MAC_MAP_DEL MAC_IPSEC_ADDSA MAC_IPSEC_DELSA
          MAC_IPSEC_ADDSPD MAC_IPSEC_DELSPD MAC_IPSEC_EVENT MAC_UNLBL_STCADD MAC_UNLBL_STCDEL
          MAC_CALIPSO_ADD MAC_CALIPSO_DEL IPE_ACCESS IPE_CONFIG_CHANGE IPE_POLICY_LOAD
+         LANDLOCK_ACCESS LANDLOCK_DOMAIN MAC_TASK_CONTEXTS MAC_OBJ_CONTEXTS
     1500 APPARMOR APPARMOR_AUDIT APPARMOR_ALLOWED APPARMOR_DENIED APPARMOR_HINT APPARMOR_STATUS
          APPARMOR_ERROR APPARMOR_KILL
     1700 ANOM_PROMISCUOUS ANOM_ABEND ANOM_LINK ANOM_CREAT
@@ -58,6 +59,12 @@ def _by_number() -> dict[int, bytes]:
 
 
 _NAMES = _by_number()
+
+
+def known(kind: str) -> str:
+    """An auditd that is older than a type writes UNKNOWN[1423] for it."""
+    number = kind.removeprefix("UNKNOWN[").removesuffix("]")
+    return name(number.encode()).decode() if number != kind and number.isdecimal() else kind
 
 
 def name(written: bytes) -> bytes:

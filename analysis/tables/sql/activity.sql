@@ -10,14 +10,14 @@ WITH alike AS (
            max(coalesce(latest, time)) AS last,
            min(event) AS event,
            max(event) AS last_event,
-           expected, NULL::BIGINT AS target, NULL::BIGINT AS target_pid, NULL::VARCHAR AS signal,
+           expected, target, target_pid, signal, targets,
            key, arch, path_mark,
            CASE WHEN count(exit) FILTER (action = 'write' AND success) = count(*)
                 THEN try_cast(sum(exit) AS BIGINT) END AS bytes
     FROM events
     GROUP BY ALL
 )
-SELECT alike.* EXCLUDE (expected, target, target_pid, signal, key, arch, path_mark, bytes),
-       file, line, expected, target, target_pid, signal, key, arch, path_mark, bytes
+SELECT alike.* EXCLUDE (expected, target, target_pid, signal, key, arch, path_mark, bytes, targets),
+       file, line, expected, target, target_pid, signal, key, arch, path_mark, bytes, targets
 FROM alike JOIN (SELECT event, file, line FROM events) USING (event)
 ORDER BY event

@@ -3,8 +3,8 @@
 WITH calls AS NOT MATERIALIZED (
     SELECT *, 'process ' || boot || ' ' || process AS actor
     FROM (
-        SELECT event, boot, process, time, coalesce(latest, time) AS latest, file, line, syscall,
-               action, a0, path, path_kind, path_mark, from_path, candidates
+        SELECT event, boot, process, time, coalesce(latest, time) AS latest, file, line,
+               coalesce(syscall, 'io_uring') AS syscall, action, a0, path, path_kind, path_mark, from_path, candidates
         FROM events
         WHERE action <> 'fork' AND path_mark IS NOT NULL
           AND (success OR (action = 'connect' AND exit = -115))
@@ -32,13 +32,27 @@ WITH calls AS NOT MATERIALIZED (
 )
 SELECT CASE WHEN inward THEN object ELSE actor END AS source,
        CASE WHEN inward THEN actor ELSE object END AS target,
-       syscall, time, greatest(latest, until) AS latest,
+       syscall, time,
+       -- Stores to a shared mapping need no syscall, so they can come at any later time.
+       CASE action WHEN 'map-to-write' THEN greatest(latest, last) ELSE greatest(latest, until) END
+           AS latest,
        path_mark IN ('doubtful', 'ambiguous') AS doubtful, event, file, line
-FROM (SELECT *, action IN ('read', 'open', 'map', 'exec', 'accept') AS inward FROM objects)
-LEFT JOIN waits USING (event)
+FROM (SELECT *, action IN ('read', 'open', 'map', 'exec', 'accept', 'trace') AS inward FROM objects)
+LEFT JOIN waits USING (event) JOIN boots USING (boot)
 UNION ALL
 SELECT object, actor, syscall, time, latest, path_mark IN ('doubtful', 'ambiguous'), event, file, line
-FROM objects WHERE action = 'control'
+FROM objects WHERE action IN ('control', 'map-to-write')
+UNION ALL
+SELECT 'process ' || boot || ' ' || process,
+       'process ' || boot || ' ' || unnest(coalesce(targets::JSON::BIGINT[], [target])),
+       syscall, time, coalesce(latest, time), false, event, file, line
+FROM events
+WHERE target IS NOT NULL AND success AND action IN ('signal', 'trace', 'throttle', 'write')
+UNION ALL
+-- A tracer reads its tracee too.
+SELECT 'process ' || boot || ' ' || target, 'process ' || boot || ' ' || process,
+       syscall, time, coalesce(latest, time), false, event, file, line
+FROM events WHERE target IS NOT NULL AND success AND syscall IN ('ptrace', 'pidfd_getfd')
 UNION ALL
 SELECT node(boot, process, from_path, NULL, NULL, action, NULL),
        CASE WHEN action = 'change' THEN object ELSE actor END,

@@ -4,6 +4,7 @@ CASE
         concat('unknown ', boot, ' ', process, ' ',
                CASE WHEN action IN ('read', 'write', 'control') AND a0 IS NOT NULL
                     THEN 'descriptor ' || a0 ELSE 'a file' END)
+    WHEN starts_with(path, 'memfd:') THEN concat('other ', boot, ' - ', path)
     WHEN kind = 'other' THEN concat('other ', boot, ' ', process, ' ', path)
     WHEN kind = 'pipe' OR (kind IS NULL AND starts_with(path, 'pipe:')) THEN
         concat('pipe ', boot, ' - ', path)

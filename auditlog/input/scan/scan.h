@@ -39,7 +39,7 @@ struct event {
 	uint32_t node, task, key, title, address, file;
 	uint32_t boot, step;
 	uint16_t flags;
-	uint8_t known, unscanned[4], expected, untraced[28];
+	uint8_t known, unscanned[4], expected, untraced[36];
 };
 
 /* Text from @at up to @end. */
