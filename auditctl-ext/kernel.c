@@ -14,6 +14,8 @@
 #define TIMEOUT_S	30
 #define DELIVERY_POLLS	200
 #define POLL_US		10000
+/* Only libaudit's header has it. */
+#define AUDIT_TRUSTED_APP 1121
 
 /* The payload of the latest reply. */
 static union {
@@ -71,7 +73,8 @@ static int exchange(u16 type, const void *head, size_t head_size, const void *da
 	struct nlmsghdr header = {
 		.nlmsg_len = NLMSG_LENGTH(head_size + size),
 		.nlmsg_type = type,
-		.nlmsg_flags = NLM_F_REQUEST,
+		/* A message for the log is the one request that has no reply. */
+		.nlmsg_flags = NLM_F_REQUEST | (type == AUDIT_TRUSTED_APP ? NLM_F_ACK : 0),
 		.nlmsg_seq = ++seq,
 	};
 	struct iovec parts[] = {
@@ -188,6 +191,16 @@ struct ell_status kernel_status(void)
 	return status;
 }
 
+bool kernel_is_on(void)
+{
+	struct ell_status status;
+
+	if (access(MODULE, F_OK) || ask(ELL_GET_STATUS, 0, NULL, 0))
+		return false;
+	memcpy(&status, answer.bytes + sizeof(answer.reply), sizeof(status));
+	return status.mode != ELL_OFF;
+}
+
 bool kernel_packs(void)
 {
 	get(ELL_GET_STATUS, 0);
@@ -254,6 +267,11 @@ struct audit_status kernel_audit_status(void)
 {
 	check_audit(exchange(AUDIT_GET, NULL, 0, NULL, 0));
 	return answer.audit;
+}
+
+int kernel_log(const char *text)
+{
+	return exchange(AUDIT_TRUSTED_APP, text, strlen(text) + 1, NULL, 0);
 }
 
 struct sockets {

@@ -22,6 +22,8 @@ const char *kernel_fault(void);
 const char *kernel_parameter(const char *name);
 
 struct ell_status kernel_status(void);
+/* Whether the module answers us, and is in any mode but off. */
+bool kernel_is_on(void);
 /* False for a module from before there was packing. */
 bool kernel_packs(void);
 /* False for a thread that audit will never see. One that is gone counts as seen. */
@@ -29,6 +31,8 @@ bool kernel_audits_task(u32 tid);
 
 /* Audit's own settings, and its rules. */
 struct audit_status kernel_audit_status(void);
+/* Log a record of the type TRUSTED_APP. Return 0 or a negative errno. */
+int kernel_log(const char *text);
 /* Whether a program besides auditd gets a copy of each record. */
 bool kernel_has_listener(void);
 /* Wait, but not for long, until auditd has taken all that is queued for it. */

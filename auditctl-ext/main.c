@@ -2,13 +2,19 @@
 /*
  * A call that begins with an --ellipsis-* option is ours, and its options run
  * from left to right. Any other call is handed to the distribution's auditctl.
+ *
+ * The rules are listed in the log after a call that may have changed them, and as
+ * the mode leaves off. In that mode the log is stock audit's, so we add nothing unasked.
  */
 
+#include <signal.h>
 #include <strings.h>
+#include <sys/wait.h>
 
 #include "barrier.h"
 #include "doctor.h"
 #include "kernel.h"
+#include "listing.h"
 #include "load.h"
 #include "report.h"
 #include "stock.h"
@@ -18,10 +24,19 @@
 
 static void change(enum ell_command command, u32 value)
 {
+	bool switches_on = command == ELL_SET_MODE && value != ELL_OFF && !kernel_is_on();
 	int err = kernel_change(command, value, NULL, 0);
 
 	if (err)
 		die("the kernel refused: %s", strerror(-err));
+	if (switches_on)
+		listing_write();
+}
+
+static void log_rules(void)
+{
+	if (!listing_write())
+		exit(1);
 }
 
 static void unload(const char *name)
@@ -114,6 +129,7 @@ static const struct option {
 	{ "barrier-timeout", "MS", "let such a call go on after so long",
 	  .read = read_barrier_timeout, .command = ELL_SET_BARRIER_TIMEOUT },
 	{ "flush", NULL, "log all that is held, and wait for auditd to take it", .act = flush },
+	{ "log-rules", NULL, "write the audit rules in force to the log", .act = log_rules },
 	{ "doctor", NULL, "explain what is unbound, deviates, stalls or loses", .act = doctor },
 	{ "help", NULL, "show this", .act = help },
 };
@@ -172,10 +188,35 @@ static void run_options(char **argv, bool for_real)
 	}
 }
 
+/* Short options can be joined. -e counts, since nothing is logged while auditing is disabled. */
+static bool may_change_rules(char **arguments)
+{
+	for (; *arguments; arguments++)
+		if ((*arguments)[0] == '-' && (*arguments)[1] != '-' && strpbrk(*arguments, "aAdDwWRe"))
+			return true;
+	return false;
+}
+
+static int hand_over(char **argv)
+{
+	int status;
+
+	if (!may_change_rules(argv + 1) || !kernel_is_on())
+		stock_exec(argv);
+	/* A file of rules that fails has still loaded those before the error. */
+	status = stock_wait(stock_start(argv));
+	listing_write();
+	if (WIFSIGNALED(status))
+		raise(WTERMSIG(status));
+	return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
+}
+
 int main(int argc, char **argv)
 {
-	if (argc < 2 || !is_ours(argv[1]))
+	if (argc < 2)
 		stock_exec(argv);
+	if (!is_ours(argv[1]))
+		return hand_over(argv);
 
 	/* A slip anywhere on the line must change nothing. */
 	run_options(argv + 1, false);

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include <fcntl.h>
+#include <signal.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "stock.h"
@@ -28,4 +31,46 @@ void stock_exec(char **argv)
 		die("%s: %s", places[i], strerror(errno));
 	}
 	die("the distribution's auditctl is not installed");
+}
+
+static pid_t start(char **argv, int output)
+{
+	pid_t child;
+
+	/* If our caller has it ignored, there is no status to wait for. */
+	signal(SIGCHLD, SIG_DFL);
+	fflush(stdout);
+	child = fork();
+	if (child < 0)
+		die("cannot run the distribution's auditctl: %s", strerror(errno));
+	if (child)
+		return child;
+	dup2(output, STDOUT_FILENO);
+	stock_exec(argv);
+}
+
+pid_t stock_start(char **argv)
+{
+	return start(argv, STDOUT_FILENO);
+}
+
+FILE *stock_open(char **argv, pid_t *child)
+{
+	int ends[2];
+	FILE *output = pipe2(ends, O_CLOEXEC) ? NULL : fdopen(ends[0], "r");
+
+	if (!output)
+		die("cannot run the distribution's auditctl: %s", strerror(errno));
+	*child = start(argv, ends[1]);
+	close(ends[1]);
+	return output;
+}
+
+int stock_wait(pid_t child)
+{
+	int status;
+
+	if (waitpid(child, &status, 0) < 0)
+		die("cannot wait for the distribution's auditctl: %s", strerror(errno));
+	return status;
 }

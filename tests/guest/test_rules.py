@@ -5,33 +5,20 @@ import shutil
 
 import pytest
 
-from ellipsis_audit.vm import rootfs, stock
+from ellipsis_audit.vm import rootfs
 from support import cli, raw
-from support.guest import Guest, machine, trial
+from support.guest import SUITES, Guest, machine, trial
 
-SUITES = ("bullseye", "bookworm", "trixie")
-LIBRARIES = ("ld-linux*", "libc.so*", "libpthread.so*", "libau*.so*", "libcap*.so*")
 PAPER_SEES = {"write", "writev", "sendfile", "splice", "mmap", "openat", "dup3"}
 OPENAT = "18"
 """Its number as an operation of io_uring."""
-
-
-def bring_auditctl(guest, suite):
-    """Return the command that runs it in the guest."""
-    root, folder = stock.unpacked("auditd", guest.machine.arch.debian, suite), guest.folder / suite
-    folder.mkdir()
-    shutil.copy(root / "sbin/auditctl", folder)
-    for pattern in LIBRARIES:
-        for path in root.glob(f"lib/*-linux-*/{pattern}"):
-            shutil.copy(path, folder)
-    return f"{suite}/{min(folder.glob('ld-linux*')).name} --library-path {suite} {suite}/auditctl"
 
 
 @pytest.fixture(scope="module")
 def guest(request, tmp_path_factory):
     guest = Guest(machine(request.config), tmp_path_factory.mktemp("rules"))
     arch = guest.machine.arch
-    auditctl = {suite: bring_auditctl(guest, suite) for suite in SUITES}
+    auditctl = {suite: guest.bring_auditctl(suite) for suite in SUITES}
     loads = "".join(
         f"""attempt {suite}-{rules} {command} -R {rules}-{arch.name}.rules
         {auditctl["trixie"]} -l >/tmp/listed; auditctl -D

@@ -82,3 +82,16 @@ def edges(log, *options):
         for node in graph["nodes"]
     }
     return {(names[e["source"]], names[e["target"]]): e["calls"] for e in graph["edges"]}
+
+
+def rows(log, sql):
+    lines = ellipsis("query", log, sql, "--format", "jsonl").out.splitlines()
+    return [json.loads(line) for line in lines]
+
+
+def listings(log):
+    """The rules of each, and after those of one that lacks a part, an ellipsis."""
+    found = {}
+    for row in rows(log, "FROM rules ORDER BY listing, position"):
+        found.setdefault((row["listing"], row["complete"]), []).append(row["rule"])
+    return [[*filter(None, rules), *[...] * (not whole)] for (_, whole), rules in found.items()]

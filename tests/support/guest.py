@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ellipsis_audit.harness import session
-from ellipsis_audit.vm import qemu, rootfs, targets
+from ellipsis_audit.vm import qemu, rootfs, stock, targets
 
 from . import cli, raw, selection
 
 SCRIPTED = "/tmp/scripted"
 CALLS = "read,write,openat,close,sendto,statx,setresuid,execve,clone,exit_group"
 """What "scripted.rules" selects. It leaves out the sleeps."""
+SUITES = ("bullseye", "bookworm", "trixie")
+LIBRARIES = ("ld-linux*", "libc.so*", "libpthread.so*", "libau*.so*", "libcap*.so*")
 
 on_debug_kernel = on_debian_kernel = False
 arch = targets.ARM64
@@ -61,6 +63,20 @@ class Guest:
         abi = self.machine.arch.abi
         head = f"ellipsis-template 1\nname {name}\nexe {exe}\nthread {thread}\narch {abi}\n"
         return head + body + "\n"
+
+    def bring_auditctl(self, suite):
+        """Return the command that runs that release's in the guest."""
+        root, folder = (
+            stock.unpacked("auditd", self.machine.arch.debian, suite),
+            self.folder / suite,
+        )
+        folder.mkdir()
+        shutil.copy(root / "sbin/auditctl", folder)
+        for pattern in LIBRARIES:
+            for path in root.glob(f"lib/*-linux-*/{pattern}"):
+                shutil.copy(path, folder)
+        loader = min(folder.glob("ld-linux*")).name
+        return f"{suite}/{loader} --library-path {suite} {suite}/auditctl"
 
     def run(self, trials, prologue="", epilogue=""):
         # "attempt NAME COMMAND..." keeps a command's output and status, whatever they are.
