@@ -13,7 +13,7 @@ import typer
 from typer.core import TyperGroup
 
 from ..core.errors import InputError
-from . import harness, logs, questions, schedule, summary, templates, vault, verify
+from . import fleet, harness, logs, questions, schedule, summary, templates, vault, verify
 from ._failure import guarded
 from .terminal import complain
 
@@ -50,6 +50,7 @@ for command in (
     questions.check,
     questions.graph,
     questions.report,
+    fleet.fleet,
     verify.verify,
     harness.harness,
 ):

@@ -51,6 +51,15 @@ class Drawn(StrEnum):
     JSON = "json"
 
 
+def chosen_settings(settings: Sequence[str] | None, autopilot: str | None) -> dict[str, str]:
+    chosen = {"autopilot": autopilot} if autopilot else {}
+    for setting in settings or ():
+        name, equals, chosen[name.lower()] = setting.partition("=")
+        if not equals:
+            raise InputError(f"--set takes NAME=VALUE, not '{setting}'")
+    return chosen
+
+
 def _database(
     logs: Sequence[Path],
     templates: Sequence[Path] | None,
@@ -60,11 +69,7 @@ def _database(
 ) -> "Database":
     from ..analysis.tables._database import Database
 
-    chosen = {"autopilot": autopilot} if autopilot else {}
-    for setting in settings or ():
-        name, equals, chosen[name.lower()] = setting.partition("=")
-        if not equals:
-            raise InputError(f"--set takes NAME=VALUE, not '{setting}'")
+    chosen = chosen_settings(settings, autopilot)
     with reading(logs, templates, output) as log:
         return Database(log, chosen)
 

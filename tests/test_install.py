@@ -109,6 +109,9 @@ def test_every_command_but_the_harness_works_from_the_wheel(wheel, tmp_path):
     assert "<svg" in ellipsis("graph exact.log --format svg")
     ellipsis("report exact.log")
     assert "<script" in (tmp_path / "report.html").read_text()
+    (tmp_path / "logs").mkdir()
+    shutil.copy(tmp_path / "exact.log", tmp_path / "logs/kite7.log")
+    assert "kite7" in ellipsis("fleet logs --only actuators")
 
     run("tar", "xf", CHECKOUT / "tests/samples/v1/sealed.tar.gz", cwd=tmp_path)
     assert json.loads(ellipsis("verify attested.log --key attested.pub --json"))["intact"]

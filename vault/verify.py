@@ -77,19 +77,22 @@ class Keys:
             line.number("keep")
             self.board = line
 
-
-def read_keys(paths: Sequence[Path]) -> Keys:
-    keys = Keys()
-    for path in paths:
+    def read(self, path: Path) -> None:
         lines = _files.read_whole(path, 16 * MAX_LINE).removeprefix(_BOM).splitlines() or [b"?"]
         for number, text in enumerate(lines, 1):
             try:
                 if text.strip():
-                    keys.add(Line(text.strip() + b"\n"))
+                    self.add(Line(text.strip() + b"\n"))
             except MalformedError as error:
                 raise InputError(
                     f"this is no board.pub or vault.pub: {error}", path, number
                 ) from None
+
+
+def read_keys(paths: Sequence[Path]) -> Keys:
+    keys = Keys()
+    for path in paths:
+        keys.read(path)
     if paths and not keys.board:
         raise InputError("the board's key, board.pub, must be among those given", paths[0])
     return keys
