@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 
 from .events import Events
 
+NODE = rb"(?:node=[^ \n]*+[^=\n]* )?"
+"""What may stand before "type=". Its name can have spaces, but no "=" after the first of them."""
+
 _FIELD = re.compile(rb'(?<![\w-])([\w-]++)=("[^"]*"|[^ \x1d]*)')
 _HEX = re.compile(rb"(?:[0-9A-F]{2})+")
 _TASK = re.compile(

@@ -10,10 +10,10 @@ from ..core.compiler import _printer
 from ..core.template import FIELDS, signed
 from .events import ALL_KNOWN, NS_PER_S, Events, Flag
 from .reduced._catalogue import Catalogue
-from .strings import Strings
+from .strings import NODE, Strings
 
-_SERIAL = re.compile(rb"^((?:node=\S+ )?type=\S+ msg=audit\([\d.]+:)[\d?~]+", re.MULTILINE)
-_SYSCALL_END = re.compile(rb"^(?:node=\S+ )?type=SYSCALL [^\n\x1d]*", re.MULTILINE)
+_SERIAL = re.compile(rb"^(%stype=\S+ msg=audit\([\d.]+:)[\d?~]+" % NODE, re.MULTILINE)
+_SYSCALL_END = re.compile(rb"^%stype=SYSCALL [^\n\x1d]*" % NODE, re.MULTILINE)
 _NUMBERING = re.compile(rb' (?:bind|seq|idle|shadow)="[\d?]+"')
 _COLUMNS = (
     *("flags", "time", "latest", "node", "arch", "nr", "personality", "value", "known", "step"),

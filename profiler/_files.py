@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..auditlog.events import Events, Flag, Mask, codes, firsts
-from ..auditlog.strings import Strings, decode, encode
+from ..auditlog.strings import NODE, Strings, decode, encode
 from ..core import native
 from ..core.syscalls import Abi
 from ..tracing._descriptors import Mark
@@ -17,7 +17,7 @@ _MINOR_BITS = 20
 _NO_OTHER = (b"/sys/", b"/proc/", b"/dev/")
 """The kernel tells these files apart by where they are, or by their device: not by inode."""
 _INODE = re.compile(rb"([0-9a-f]{2,3}):([0-9a-f]{2,5})/(0|[1-9]\d{0,18})")
-_HEAD, _END = rb"(?:node=\S+ )?type=%s \S+ ", rb"(?:\x1d.*)?\n"
+_HEAD, _END = NODE + rb"type=%s \S+ ", rb"(?:\x1d.*)?\n"
 _NUMBER = rb"(0|[1-9]\d{0,8})"
 _OPEN = re.compile(
     _HEAD % b"SYSCALL"

@@ -3,13 +3,13 @@
 import json
 import re
 
-from ..auditlog.strings import decode, fields, readable
+from ..auditlog.strings import NODE, decode, fields, readable
 
 MAX_ARGUMENTS = 100_000
 to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 # Each pattern begins at a line's start, because a user's message can hold anything but a line end.
-_START = rb"\n(?:node=\S+ )?type="
+_START = rb"\n%stype=" % NODE
 _SYSCALLS = re.compile(_START + rb"SYSCALL ")
 _PLAIN_ARGUMENTS = re.compile(rb' argc=(\d{1,7})((?: a\d+="[!#-\[\]-~]*")+)')
 _ARGUMENT = re.compile(rb' a(\d{1,7})(?:\[(\d{1,5})\])?=("[^"]*"|[0-9A-F]+)')

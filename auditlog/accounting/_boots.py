@@ -7,6 +7,7 @@ import numpy as np
 
 from ...core.errors import InputError
 from ..events import NS_PER_S, Events, Flag, Indices, Mask, groups
+from ..strings import NODE
 from ._late import MAX_LATE
 from ._spans import Numbering, Numbers, Spans
 
@@ -21,7 +22,7 @@ _UNCOUNTED = int(Flag.DAEMON | Flag.ATTACHED | Flag.UNNUMBERED)
 _ONCE = int(Flag.SYSCALL | Flag.REPEATED)
 _ID = re.compile(rb'[^"]* ellipsis="state" [^\n]*?boot="([\w-]{1,64})"')
 _LATER_PART = re.compile(
-    rb"(?:node=\S+ )?type=(?:PROCTITLE|PATH|CWD|SOCKADDR|SOCKETCALL|EXECVE|BPRM_FCAPS|CAPSET|MMAP"
+    NODE + rb"type=(?:PROCTITLE|PATH|CWD|SOCKADDR|SOCKETCALL|EXECVE|BPRM_FCAPS|CAPSET|MMAP"
     rb"|FD_PAIR|OPENAT2|OBJ_PID|IPC\w*|MQ_\w+|KERN_MODULE|TIME_\w+"
     rb'|KERNEL_OTHER(?= \S+ ellipsis="run")) '
 )

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..events import NS_PER_S, Events, Flag, groups
+from ..strings import NODE
 from ._spans import Numbers
 
 _OFFSET = re.compile(
-    rb"^(?:node=\S+ )?type=TIME_INJOFFSET \S+ ?:? sec=(-?\d{1,10}) nsec=(\d{1,9})", re.M
+    rb"^%stype=TIME_INJOFFSET \S+ ?:? sec=(-?\d{1,10}) nsec=(\d{1,9})" % NODE, re.M
 )
 _BACK, _WITNESSES = 2 * NS_PER_S, 16
 """A call that blocks is stamped long before it is logged, so a step is many such in a row."""

@@ -12,12 +12,15 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ..events import NS_PER_S
-from . import _interpreted, _record_types, _scanner, _stamps
+from . import _enrichment, _interpreted, _record_types, _scanner, _stamps
 from ._stamps import Stamp
 
 _BETWEEN = b"\0\x1e"
 """Parts two records that share a line."""
 _LONGEST_WRAPPED = 20_000
+
+_NAME = rb"[^ \0\n]{1,255}+[^=\0\n]{0,255}"
+"""A node's, which can have spaces."""
 
 # Any program can write to syslog, so a record counts only straight after a tag of audit's or the
 # kernel's, and never in the middle of a message.
@@ -27,7 +30,9 @@ _PREFIX = (
     rb"(?:\[[^\]=]{1,40}\] ){0,2}(?:audit: )?"
 )
 _STAMPED = re.compile(
-    _PREFIX + rb"(?<![\w'\"])(?:(?:node|host)=(?P<node>\S+) )?type=(?P<type>[\w\[\]]+)"
+    _PREFIX
+    + rb"(?<![\w'\"])(?:(?:node|host)=(?P<node>%s) )?" % _NAME
+    + rb"type=(?P<type>[\w\[\]]+)"
     rb" (?:msg=)?audit ?\((?P<time>[^()]{1,60}):(?P<serial>[^():]{1,10})\) ?:? ?(?P<body>.*)",
     re.DOTALL,
 )
@@ -38,7 +43,9 @@ _JOURNAL = re.compile(
 )
 _BARE = re.compile(rb"type=(?P<type>[A-Z_]+) (?!msg=audit)(?P<body>(?:\w+=|avc:).{8,})", re.DOTALL)
 _HOST = re.compile(rb"[\dZ\]A-Z] (?P<host>[A-Za-z][\w.-]*|\d+(?:\.\d+){3}) $")
-_HEADER = re.compile(rb"(?:(?:node|host)=\S{1,255} )?type=[\w\[\]]{1,40} msg=audit\(\d+\.\d+:\d+\)")
+_HEADER = re.compile(
+    rb"(?:(?:node|host)=%s )?type=[\w\[\]]{1,40} msg=audit\(\d+\.\d+:\d+\)" % _NAME
+)
 _FREE_TEXT = re.compile(rb"msg='|\x1d|$")
 _REBOOT = re.compile(rb"-- (?:Reboot|Boot [0-9a-f]{32}) --")
 _CONTINUES = re.compile(rb"(?!type=|node=|host=|apparmor=)[a-z][\w-]*=")
@@ -47,6 +54,7 @@ _PID = re.compile(rb"\bpid=(\d+)")
 _TID = re.compile(rb"( pid=\d+) tid=(\d+)")
 _NO_VALUE = re.compile(rb"( (?:a[0-3]|exit)=)[^-0-9a-f ]\S*")
 
+_FORWARDERS = ("audisp-syslog", "audispd")
 _ONCE = frozenset((b"SYSCALL", b"CWD", b"PROCTITLE"))
 _SIDE = frozenset(
     b"""EXECVE CWD PATH SOCKADDR SOCKETCALL PROCTITLE FD_PAIR MMAP BPRM_FCAPS CAPSET IPC OBJ_PID
@@ -194,6 +202,7 @@ class Translator:
         if serial is None:
             return None
         if stamp := _stamps.epoch(time):
+            body = _enrichment.parted(body)
             if kind == b"SYSCALL" and len(time.partition(b".")[2]) > 3:
                 body = _precise(body, stamp.time, None)
             return _Record(node, kind, stamp, serial, body)
@@ -216,11 +225,14 @@ class Translator:
             entry = json.loads(line)
             message, node = entry["MESSAGE"], entry.get("_HOSTNAME", "").encode()
             text = (message.encode() if isinstance(message, str) else bytes([*message])).strip()
-            if re.search(rb"[\0\n]", text) or not re.fullmatch(rb"[!-~]*", node):
+            if re.search(rb"[\0\n]", text) or not re.fullmatch(rb"(?:%s)?" % _NAME, node):
                 return None
             if entry["_TRANSPORT"] == "kernel":
                 record = self._read_stamped(text)
                 return record._replace(node=node) if record else None
+            if entry.get("SYSLOG_IDENTIFIER") in _FORWARDERS and entry["_UID"] == "0":
+                record = self._read_stamped(text)
+                return record._replace(node=record.node or node) if record else None
             kind = _record_types.name(b"%d" % int(entry["_AUDIT_TYPE"]))
             stamp = Stamp(int(entry["_SOURCE_REALTIME_TIMESTAMP"]) * 1000)
             return _Record(node, kind, stamp, int(entry["_AUDIT_ID"]), text.partition(b" ")[2])

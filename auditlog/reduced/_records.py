@@ -93,7 +93,7 @@ class Pack:
 
 def parse(line: bytes) -> Run | EllipsisRecord:
     """Runs are most of a reduced log, so their usual form has a short cut."""
-    if match := _RUN.match(line, line.index(b")") + 1):
+    if match := _RUN.match(line, line.index(b")", line.index(b" msg=audit(")) + 1):
         bind, ident, first, events, packed = match.groups()
         return Run(int(bind), int(ident), int(first), int(events), *_unpack(packed, _RUN_VERSIONS))
     record = EllipsisRecord(line)

@@ -293,6 +293,12 @@ def test_hostile_input_cannot_pass_for_a_seal(board):
     assert verdict(board.log, board.key)["records"] == 36 + 6
 
 
+def test_a_node_with_a_space_has_its_records_told_apart(board):
+    head = b"node=Kite Seven type=%s msg=audit(1.000:1):\n"
+    board.run(text=head % b"USER" + head % b"EOE")
+    assert verdict(board.log, board.key)["records"] == 36 + 1
+
+
 @pytest.mark.parametrize(
     "save",
     [

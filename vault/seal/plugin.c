@@ -69,8 +69,12 @@ struct batch {
 /* Return false for a record that auditd leaves out of its own log too. */
 static bool examine(struct batch *batch, const char *at, const char *end)
 {
-	if (EAT(&at, end, "node="))
-		skip_word(&at, end);
+	/* A node's name can have spaces. */
+	if (EAT(&at, end, "node=")) {
+		const char *type = memmem(at, end - at, " type=", 6);
+
+		at = type ? type + 1 : end;
+	}
 	if (!EAT(&at, end, "type=KERNEL_OTHER "))
 		return !EAT(&at, end, "type=EOE ");
 	skip_word(&at, end);

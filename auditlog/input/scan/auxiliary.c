@@ -19,10 +19,7 @@ static struct span next_record(struct span *text, struct span *body)
 	struct span line = { text->at, newline ? newline : text->end }, type;
 
 	text->at = newline ? newline + 1 : text->end;
-	if (eat(&line, "node=")) {
-		eat_word(&line);
-		eat(&line, " ");
-	}
+	eat_node(&line);
 	eat(&line, "type=");
 	type = eat_word(&line);
 	eat(&line, " ");

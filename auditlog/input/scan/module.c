@@ -246,6 +246,7 @@ static bool report_unparsed(struct scan *scan, const struct entry *entry)
 {
 	struct span line = entry->record.line;
 	bool torn = entry->torn || memmem(line.at, length(line), "audit(", 6) ||
+		    memmem(line.at, length(line), "{\"ID\":", 6) ||
 		    !memcmp(line.at, "type=", length(line) < 5 ? length(line) : 5);
 
 	return append_new(torn ? scan->torn : scan->unparsed,

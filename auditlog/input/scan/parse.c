@@ -110,16 +110,24 @@ static bool has_second_header(struct span body)
 	return false;
 }
 
+/* Does it end as auditd's enrichment does, without the separator? _enrichment.py finds where. */
+static bool may_lack_separator(struct span body)
+{
+	const char *equals = memrchr(body.at, '=', length(body));
+
+	if (!equals || equals == body.at)
+		return false;
+	return (body.end[-1] == '}' || (equals[-1] >= 'A' && equals[-1] <= 'Z')) &&
+	       !memchr(body.at, ENRICHMENT, length(body));
+}
+
 /* Is it one record as auditd writes them: with a named type, and a stamp in milliseconds? */
 bool is_native(struct span s)
 {
 	uint64_t number;
 	const char *start;
 
-	if (eat(&s, "node=")) {
-		eat_word(&s);
-		eat(&s, " ");
-	}
+	eat_node(&s);
 	if (!eat(&s, "type=") || !length(s) || *s.at < 'A')
 		return false;
 	eat_word(&s);
@@ -127,7 +135,7 @@ bool is_native(struct span s)
 		return false;
 	start = s.at;
 	return eat_number(&s, 10, 999, &number) && s.at - start <= 3 && eat(&s, ":") &&
-	       !has_second_header(s);
+	       !has_second_header(s) && !may_lack_separator(s);
 }
 
 /* dialects.py follows a serial with these, where it had to supply a part of the header. */
@@ -143,11 +151,7 @@ bool parse_record(struct record *record)
 	struct span s = record->line, type;
 	char *enrichment;
 
-	record->node = (struct span){ s.at, s.at };
-	if (eat(&s, "node=")) {
-		record->node = eat_word(&s);
-		eat(&s, " ");
-	}
+	record->node = eat_node(&s);
 	if (!eat(&s, "type="))
 		return false;
 	type = eat_word(&s);

@@ -124,6 +124,23 @@ static inline struct span eat_word(struct span *s)
 	return word;
 }
 
+/* auditd does not quote a node's name, which can have spaces. NODE in strings.py agrees. */
+static inline struct span eat_node(struct span *s)
+{
+	struct span node = { s->at, s->at };
+	char *equals;
+
+	if (!eat(s, "node="))
+		return node;
+	node = eat_word(s);
+	equals = memchr(s->at, '=', length(*s));
+	if (equals && equals - s->at >= 5 && !memcmp(equals - 5, " type", 5)) {
+		node.end = equals - 5;
+		s->at = node.end + 1;
+	}
+	return node;
+}
+
 static inline bool is(struct span word, const char *text)
 {
 	return eat(&word, text) && !length(word);

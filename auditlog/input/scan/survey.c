@@ -5,7 +5,7 @@
 
 static bool may_matter(struct span line)
 {
-	return memchr(line.at, '=', length(line)) ||
+	return memchr(line.at, '=', length(line)) || memchr(line.at, '{', length(line)) ||
 	       (length(line) > 3 && !memcmp(line.at, "-- ", 3));
 }
 
