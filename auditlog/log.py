@@ -232,6 +232,7 @@ class Log:
         if self.problem_count > len(found):
             found.append(f"and {self.problem_count - len(found):,} more such lines")
         found += [str(Problem(*assumption)) for assumption in list(self.source.assumptions)[:10]]
+        found += self.source.left_out[:10]
         skips = self.source.skips()
         found += [f"{self.place(line)}: the rotated file before it is missing" for line in skips]
         if of_losses and (lost := self.accounting.lost().total()):

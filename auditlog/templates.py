@@ -8,8 +8,9 @@ from ..core import native
 from ..core.errors import InputError
 from ..core.template import Compiled
 from .input._files import read_whole
+from .input._unpacking import COMPRESSED
 
-_NAME = re.compile(r"[^.].*\.tpl(\.gz|\.zst)?", re.IGNORECASE)
+_NAME = re.compile(r"[^.].*\.tpl" + COMPRESSED, re.IGNORECASE)
 
 
 def find(paths: Iterable[Path]) -> list[Path]:

@@ -1,5 +1,6 @@
 """Arguments that several commands share."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,12 +18,14 @@ Logs = Annotated[
     list[Path],
     typer.Argument(
         metavar="LOG...",
-        help="Audit logs, plain, gzip or zstd; a folder of rotated ones; or - for standard input.",
+        help="Audit logs, compressed or not; a folder of rotated ones; a card, or a tar or zip of"
+        " one; or - for standard input.",
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Output = Annotated[
-    Path | None, typer.Option("-o", "--output", metavar="OUT", help="May end in .gz or .zst.")
+    Path | None,
+    typer.Option("-o", "--output", metavar="OUT", help="May end in .gz, .zst, .xz or .bz2."),
 ]
 Templates = Annotated[
     list[Path] | None,
@@ -43,7 +46,7 @@ def protect_input(log: "Log", output: Path | None) -> None:
 
 def suffix(output: Path | None) -> str:
     """The one that names the format, whether or not a compressor's follows."""
-    name = output.name.lower().removesuffix(".gz").removesuffix(".zst") if output else ""
+    name = re.sub(r"\.(gz|zst|xz|bz2)$", "", output.name.lower()) if output else ""
     return Path(name).suffix.lstrip(".")
 
 

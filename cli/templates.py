@@ -298,7 +298,9 @@ def reduce(
     ] = None,
     output: Annotated[
         Path | None,
-        typer.Option("-o", "--output", metavar="OUT", help="May end in .gz or .zst, or be -."),
+        typer.Option(
+            "-o", "--output", metavar="OUT", help="May end in .gz, .zst, .xz or .bz2, or be -."
+        ),
     ] = None,
     mode: Annotated[ModeName, typer.Option(case_sensitive=False)] = ModeName.exact,
     max_age: Annotated[

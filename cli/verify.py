@@ -68,7 +68,9 @@ def verify(
     """Exit 0 if a sealed log is intact, 1 if it was tampered with, and 2 on bad input."""
     from ..auditlog.input._source import Source
 
-    verdict = _verify(Source(logs), keys, heads or ())
+    source = Source(logs)
+    complain("warning", source.left_out[:10])
+    verdict = _verify(source, keys, heads or ())
     if as_json:
         print(json.dumps(asdict(verdict), indent=2))
     else:

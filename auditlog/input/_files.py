@@ -1,14 +1,18 @@
 """Reads files as people keep them, and writes them whole or not at all."""
 
+import bz2
 import gzip
+import lzma
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from io import BufferedReader
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import webencodings
 import zstandard
@@ -21,15 +25,32 @@ MAX_RATIO, _RATIO_FROM = 500, 256 << 20
 """Past so many bytes, a file may unpack to so many times its size. A full log makes 30 to 90."""
 _SAMPLE = 1 << 16
 """So much of a file shows its encoding and its line ends."""
+_BOMB = f"it unpacks to over {MAX_RATIO} times its size, as no log does"
 
 
-def _bounded(blocks: Iterator[bytes], file: BufferedReader, name: str | Path) -> Iterator[bytes]:
+class Allowance:
+    """How much may come out of an archive, through all its members together."""
+
+    def __init__(self, stored: int) -> None:
+        self._left = max(_RATIO_FROM, MAX_RATIO * stored)
+
+    def spend(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
+        for block in blocks:
+            self._left -= len(block)
+            if self._left < 0:
+                raise OSError(_BOMB)
+            yield block
+
+
+def _bounded(
+    blocks: Iterator[bytes], file: BufferedReader, name: str | Path, shared: Allowance | None
+) -> Iterator[bytes]:
     size = 0
     try:
-        for block in blocks:
+        for block in shared.spend(blocks) if shared else blocks:
             size += len(block)
             if size > _RATIO_FROM and file.seekable() and size > MAX_RATIO * file.tell():
-                raise OSError(f"it unpacks to over {MAX_RATIO} times its size, as no log does")
+                raise OSError(_BOMB)
             yield block
     except _unpacking.ERRORS as error:
         raise InputError(f"cannot be read: {error}", name) from None
@@ -48,28 +69,30 @@ def _as_text(blocks: Iterator[bytes]) -> Iterator[bytes]:
         yield block.replace(b"\r", b"\n") if bare_returns else block
 
 
-def read_blocks(file: BufferedReader, name: str | Path) -> Iterator[bytes]:
+def read_blocks(
+    file: BufferedReader, name: str | Path, shared: Allowance | None = None
+) -> Iterator[bytes]:
     """The file's text, unpacked, in UTF-8, with a line feed at the end of each line."""
-    return _as_text(_bounded(_unpacking.whole(file, BLOCK), file, name))
+    return _as_text(_bounded(_unpacking.whole(file, BLOCK), file, name, shared))
 
 
 class LogText:
     """As read_blocks(), but compressed data that is cut short gives the text before the cut."""
 
-    def __init__(self, file: BufferedReader, name: Path) -> None:
+    def __init__(self, file: BufferedReader, name: Path, shared: Allowance | None = None) -> None:
         self.cut = False
         """Known once all is read."""
-        self._file, self._name = file, name
+        self._file, self._name, self._shared = file, name, shared
 
     def _unpacked(self) -> Iterator[bytes]:
-        named_so = self._name.suffix.lower() in (".gz", ".zst")
+        named_so = self._name.suffix.lower() in _unpacking.SUFFIXES
         try:
             yield from _unpacking.before_cut(self._file, BLOCK, named_so)
         except EOFError:
             self.cut = True
 
     def __iter__(self) -> Iterator[bytes]:
-        return _as_text(_bounded(self._unpacked(), self._file, self._name))
+        return _as_text(_bounded(self._unpacked(), self._file, self._name, self._shared))
 
 
 def open_input(path: Path) -> BufferedReader:
@@ -91,6 +114,12 @@ def read_whole(path: Path, limit: int) -> bytes:
 
 
 Write = Callable[[bytes], object]
+_PACKERS: dict[str, Callable[[Any], Any]] = {
+    ".gz": lambda file: gzip.GzipFile("", "wb", 6, file, mtime=0),
+    ".zst": lambda file: zstandard.ZstdCompressor().stream_writer(file),
+    ".xz": partial(lzma.LZMAFile, mode="wb", preset=1),
+    ".bz2": partial(bz2.BZ2File, mode="wb"),
+}
 
 
 @contextmanager
@@ -101,15 +130,9 @@ def output(path: Path | None) -> Iterator[Write]:
         sys.stdout.buffer.flush()
         return
     try:
-        with _replacing(path) as target, target.open("wb") as file:
-            if path.suffix.lower() == ".gz":
-                with gzip.GzipFile("", "wb", 6, file, mtime=0) as packer:
-                    yield packer.write
-            elif path.suffix.lower() == ".zst":
-                with zstandard.ZstdCompressor().stream_writer(file) as writer:
-                    yield writer.write
-            else:
-                yield file.write
+        packing = _PACKERS.get(path.suffix.lower(), nullcontext)
+        with _replacing(path) as target, target.open("wb") as file, packing(file) as packer:
+            yield packer.write
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -123,8 +146,8 @@ def _replacing(path: Path) -> Iterator[Path]:
         return
     path = path.resolve()
     with tempfile.TemporaryDirectory(prefix=".ellipsis-", dir=path.parent) as folder:
-        partial = Path(folder, "partial")
-        yield partial
+        unfinished = Path(folder, "partial")
+        yield unfinished
         if path.exists():
-            partial.chmod(path.stat().st_mode)
-        os.replace(partial, path)
+            unfinished.chmod(path.stat().st_mode)
+        os.replace(unfinished, path)

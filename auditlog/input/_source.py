@@ -4,10 +4,9 @@ import bisect
 import hashlib
 import os
 import re
-import shutil
 import sys
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from io import BufferedReader
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -15,28 +14,29 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.errors import InputError
 from ._dialects import Translator
-from ._files import LogText, open_input, read_blocks
+from ._files import Allowance, LogText, open_input, read_blocks
+from ._finding import File, Finder, is_log
+from ._unpacking import COMPRESSED
 
 Progress = Callable[[int, int], object]
 """Is told how many bytes of how many have been read."""
 
-_ROTATED = re.compile(r"(.*?)(?:\.(\d{1,6})|-(\d{8,10}))?(?:\.gz|\.zst)?", re.I | re.DOTALL)
+_ROTATED = re.compile(r"(.*?)(?:\.(\d{1,6})|-(\d{8,10}))?" + COMPRESSED, re.I | re.DOTALL)
 
 _PIECE, _LONGEST_LINE = 1 << 20, 8 << 20
 
 
-class _Rotation(NamedTuple):
+class Rotation(NamedTuple):
     family: str
     age: int
     date: str
 
 
-def _rotation(path: Path) -> _Rotation:
+def rotation(path: Path) -> Rotation:
     match = _ROTATED.fullmatch(os.path.join(os.path.realpath(path.parent), path.name))
     assert match
-    return _Rotation(match[1], int(match[2] or 0), match[3] or "now")
+    return Rotation(match[1], int(match[2] or 0), match[3] or "now")
 
 
 def _whole_lines(blocks: Iterable[bytes], text: LogText) -> Iterator[bytes]:
@@ -67,28 +67,19 @@ def _oldest_first(paths: Sequence[Path]) -> list[Path]:
     """Each once. Files that auditd has not numbered, nor logrotate dated, keep the order given."""
     families: dict[str, dict[tuple[str, int, str], Path]] = {}
     for path in paths:
-        family, age, date = _rotation(path)
+        family, age, date = rotation(path)
         families.setdefault(family, {}).setdefault((date, -age, path.name), path)
     return [path for family in families.values() for _, path in sorted(family.items())]
 
 
-def _is_log(path: Path) -> bool:
-    return ".log" in path.name.lower()
-
-
-def _expand(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    found = sorted(p for p in path.iterdir() if _is_log(p) and p.is_file())
-    if not found:
-        raise InputError("the folder has no logs (*.log, *.log.1, ...)", path)
-    return found
-
-
 class Source:
     def __init__(self, paths: Sequence[Path]) -> None:
-        self.names = _oldest_first([file for path in paths for file in _expand(path)])
-        self._folders = [path for path in paths if path.is_dir()]
+        self._finder = Finder()
+        found = {file.name: file for path in paths for file in self._finder.files(path)}
+        self.names = _oldest_first(list(found))
+        self._files = [found[name] for name in self.names]
+        self.left_out = list(self._finder.left_out)
+        """Warnings of what a card or an archive has, and is not read."""
         self.size = 0
         """Bytes of text read so far."""
         self.lines = self.blank_lines = self.seal_lines = 0
@@ -97,23 +88,18 @@ class Source:
         """What had to be assumed of the times, by file and line."""
         self.cuts: dict[Path, int] = {}
         """The compressed files that are cut short, each with its first line that is not whole."""
-        self._spool: tempfile.TemporaryDirectory[str] | None = None
-        self._paths = [self._rereadable(name) for name in self.names]
         self._first_lines = [1]
 
-    def _rereadable(self, name: Path) -> Path:
-        piped = str(name) == "-"
-        with open(sys.stdin.fileno(), "rb", closefd=False) if piped else open_input(name) as file:
-            if name.is_file() and not piped and file.seekable():
-                return name
-            self._spool = self._spool or tempfile.TemporaryDirectory(prefix="ellipsis-")
-            with tempfile.NamedTemporaryFile(dir=self._spool.name, delete=False) as copy:
-                shutil.copyfileobj(file, copy)
-        return Path(copy.name)
+    def _opened(self) -> Iterator[tuple[Path, BufferedReader, Allowance | None]]:
+        archives = {file.archive for file in self._files if file.archive}
+        allowances = {archive: Allowance(archive.path.stat().st_size) for archive in archives}
+        for name, path, archive in self._files:
+            with open_input(path) as file:
+                yield name, file, allowances[archive] if archive else None
 
     def blocks(self, progress: Progress | None = None) -> Iterator[tuple[bytes, int]]:
         """Whole lines in auditd's form, and how many."""
-        stats = [path.stat() for path in self._paths]
+        stats = [file.path.stat() for file in self._files]
         done, total, line, size, blank = 0, sum(stat.st_size for stat in stats), 1, 0, 0
 
         seals = 0
@@ -125,16 +111,15 @@ class Source:
                 self.size = max(self.size, size)
                 yield block
 
-        for index, (name, path) in enumerate(zip(self.names, self._paths, strict=True)):
+        for index, (name, file, allowance) in enumerate(self._opened()):
             self._first_lines[index : index + 1] = [line]
             translator = Translator(line, stats[index].st_mtime)
-            with open_input(path) as file:
-                text, torn = LogText(file, name), False
-                for block in _whole_lines(counted(text), text):
-                    before, torn = translator.lines, block.endswith(b"\0\n")
-                    yield translator.translate(block), translator.lines - before
-                    if progress:
-                        progress(done + file.tell(), total)
+            text, torn = LogText(file, name, allowance), False
+            for block in _whole_lines(counted(text), text):
+                before, torn = translator.lines, block.endswith(b"\0\n")
+                yield translator.translate(block), translator.lines - before
+                if progress:
+                    progress(done + file.tell(), total)
             if text.cut:
                 self.cuts[name] = translator.lines + (not torn)
             done += stats[index].st_size
@@ -146,13 +131,12 @@ class Source:
 
     def contents(self) -> Iterator[tuple[Path, Iterator[bytes]]]:
         """Each file's text as it stands, only unpacked. One that is cut short is refused."""
-        for name, path in zip(self.names, self._paths, strict=True):
-            with open_input(path) as file:
-                yield name, read_blocks(file, name)
+        for name, file, allowance in self._opened():
+            yield name, read_blocks(file, name, allowance)
 
     def skips(self) -> list[int]:
         """The lines before which a rotated file is missing."""
-        pairs = pairwise(map(_rotation, self.names))
+        pairs = pairwise(map(rotation, self.names))
         return [
             line
             for line, (older, newer) in zip(self._first_lines[1:], pairs, strict=False)
@@ -160,9 +144,12 @@ class Source:
         ]
 
     def digests(self) -> list[tuple[Path, int, str]]:
-        """Each file's size and SHA-256, as it is stored."""
+        """Each file's size and SHA-256, as it is stored. An archive comes before its members."""
         found = []
-        for name, path in zip(self.names, self._paths, strict=True):
+        stored: dict[File, None] = {
+            each: None for file in self._files for each in (file.archive, file) if each
+        }
+        for name, path, _ in stored:
             with open_input(path) as file:
                 digest = hashlib.file_digest(file, "sha256").hexdigest()
                 found.append((name, path.stat().st_size, digest))
@@ -181,11 +168,11 @@ class Source:
     def includes(self, path: Path) -> bool:
         if not path.is_file():
             return False
-        mine = (os.fstat(sys.stdin.fileno()) if str(n) == "-" else n.stat() for n in self.names)
+        given = self._finder.given
+        mine = (os.fstat(sys.stdin.fileno()) if str(n) == "-" else n.stat() for n in given)
         return any(os.path.samestat(path.stat(), stat) for stat in mine)
 
     def would_include(self, path: Path) -> bool:
         """Whether it would be read next time, as part of a folder."""
-        return (
-            _is_log(path) and path.parent.is_dir() and any(map(path.parent.samefile, self._folders))
-        )
+        folders = self._finder.folders
+        return is_log(path) and path.parent.is_dir() and any(map(path.parent.samefile, folders))

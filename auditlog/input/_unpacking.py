@@ -1,4 +1,4 @@
-"""Unpacks gzip and zstd, whole or as far as a power cut left them.
+"""Unpacks gzip, zstd, xz and bzip2, whole or as far as a power cut left them.
 
 Such a file may end in zeros where its data never reached the disk. Those would unpack to text
 that nobody wrote, yet a whole file may end in zeros too. So what comes of them is held back until
@@ -6,23 +6,36 @@ the file proves whole.
 """
 
 import gzip
+import lzma
 import os
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from io import BufferedIOBase, BufferedReader, RawIOBase
 
 import pyzstd
 
-ERRORS = (OSError, EOFError, zlib.error, pyzstd.ZstdError)
+from . import _streams
 
-_GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
-_SKIPPABLE = tuple(bytes([0x50 + n]) + b"\x2a\x4d\x18" for n in range(16))
-_OTHERS = (b"\xfd7zX", b"BZh", b"PK\x03\x04")
+ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, pyzstd.ZstdError)
+SUFFIXES = (".gz", ".zst", ".xz", ".bz2")
+COMPRESSED = f"(?:{'|'.join(map(re.escape, SUFFIXES))})?"
+"""How a file's name may end, as a regular expression."""
+
+Opener = Callable[..., BufferedIOBase]
+
+_GZIP = b"\x1f\x8b"
+_OPENERS: dict[bytes, Opener] = {
+    _GZIP: gzip.open,
+    b"\x28\xb5\x2f\xfd": pyzstd.open,
+    **{b"%c\x2a\x4d\x18" % skippable: pyzstd.open for skippable in range(0x50, 0x60)},
+    b"\xfd7zX": _streams.open_xz,
+    **{b"BZh%d" % level: _streams.open_bzip2 for level in range(1, 10)},
+}
+_OTHERS = {b"PK\x03\x04": "zip", b"7z\xbc\xaf": "7z", b"Rar!": "RAR", b"\x04\x22\x4d\x18": "LZ4"}
 _PIECE = 1 << 20
 _OWN_ZEROS = 4096
 """So many may belong to the compressed data."""
-
-Opener = Callable[..., BufferedIOBase]
 
 
 class _Beginning(RawIOBase):
@@ -39,11 +52,9 @@ class _Beginning(RawIOBase):
 
 def _opener(file: BufferedReader) -> Opener | None:
     magic = file.peek(4)[:4]
-    if magic.startswith(_OTHERS):
-        raise OSError("only gzip and zstd can be read: unpack it first")
-    if magic.startswith(_GZIP):
-        return gzip.open
-    return pyzstd.open if magic.startswith((_ZSTD, *_SKIPPABLE)) else None
+    if magic in _OTHERS:
+        raise OSError(f"it is packed with {_OTHERS[magic]}: unpack it first")
+    return _OPENERS.get(magic[:2]) or _OPENERS.get(magic)
 
 
 def _pieces(file: BufferedIOBase) -> Iterator[bytes]:
@@ -73,7 +84,7 @@ def _ends_in_magic(file: BufferedReader) -> bool:
     head = file.peek(4)[:4].rstrip(b"\0")
     ends = _where_zeros_begin(file) == len(head)
     file.seek(0)
-    return ends and any(magic.startswith(head) for magic in (_GZIP, _ZSTD, *_SKIPPABLE))
+    return ends and any(magic.startswith(head) for magic in _OPENERS)
 
 
 def _before_cut(file: BufferedReader, opener: Opener) -> Iterator[bytes]:

@@ -1,5 +1,7 @@
 """Compressed logs as a power cut leaves them: ended at any byte, and perhaps followed by zeros."""
 
+import bz2
+import lzma
 import shlex
 import tarfile
 import zlib
@@ -20,6 +22,8 @@ LINES = [
 
 def packed(suffix, text, block=10_000):
     """With a flush after each block, as by a writer that is still running."""
+    if suffix in ("xz", "bz2"):
+        return lzma.compress(text, preset=0) if suffix == "xz" else bz2.compress(text, 1)
     if suffix == "gz":
         packer, flush = zlib.compressobj(wbits=31), zlib.Z_SYNC_FLUSH
     else:
@@ -31,6 +35,8 @@ def packed(suffix, text, block=10_000):
 
 def recoverable(suffix, data):
     """Of one member or frame, by another decoder than the product's."""
+    if suffix in ("xz", "bz2"):
+        return (lzma.LZMADecompressor if suffix == "xz" else bz2.BZ2Decompressor)().decompress(data)
     if suffix == "gz":
         return zlib.decompressobj(31).decompress(data)
     return zstandard.ZstdDecompressor().decompressobj().decompress(data)
@@ -50,7 +56,7 @@ def warning(cut, plain):
 
 
 @pytest.mark.parametrize("zeros", [0, 1, 5, 9, 5000])
-@pytest.mark.parametrize("suffix", ["gz", "zst"])
+@pytest.mark.parametrize("suffix", ["gz", "zst", "xz", "bz2"])
 def test_a_cut_at_any_byte_loses_only_what_follows_and_invents_nothing(tmp_path, suffix, zeros):
     members = [packed(suffix, b"".join(part), 300) for part in (LINES[:8], LINES[8:])]
     data, border, log = b"".join(members), len(members[0]), tmp_path / f"a.log.{suffix}"
@@ -65,7 +71,7 @@ def test_a_cut_at_any_byte_loses_only_what_follows_and_invents_nothing(tmp_path,
         lines, end, torn = text.rpartition(b"\n")
         assert found == lines + end + (torn + b"\0\n" if torn and end else b""), size
         whole = any(
-            stored == good or (suffix == "gz" and stored == good.ljust(len(stored), b"\0"))
+            stored == good or (suffix != "zst" and stored == good.ljust(len(stored), b"\0"))
             for good in (members[0], data)
         )
         assert source.cuts == ({} if whole else {log: text.count(b"\n") + 1}), size
@@ -129,7 +135,10 @@ def test_the_rotated_files_after_a_cut_one_are_read(tmp_path, suffix):
     ]
 
 
-@pytest.mark.parametrize(("suffix", "at"), [("gz", -8), ("gz", -5), ("zst", -2), ("zst", 30)])
+@pytest.mark.parametrize(
+    ("suffix", "at"),
+    [("gz", -8), ("gz", -5), ("zst", -2), ("zst", 30), ("xz", 40), ("xz", -3), ("bz2", 40)],
+)
 def test_other_damage_is_not_taken_for_a_cut(tmp_path, suffix, at):
     data = bytearray(packed(suffix, b"".join(LINES)))
     data[at] ^= 0x55
@@ -137,8 +146,15 @@ def test_other_damage_is_not_taken_for_a_cut(tmp_path, suffix, at):
     assert "a.log: cannot be read" in cli.ellipsis("summary", tmp_path / "a.log", status=2).err
 
 
+@pytest.mark.parametrize("suffix", ["xz", "bz2"])
+def test_a_damaged_later_stream_is_not_taken_for_the_end(tmp_path, suffix):
+    whole = packed(suffix, b"".join(LINES))
+    (tmp_path / "a.log").write_bytes(whole + whole[:2] + b"?" + whole[3:])
+    assert "a.log: cannot be read" in cli.ellipsis("summary", tmp_path / "a.log", status=2).err
+
+
 @pytest.mark.parametrize("zeros", [0, 5000])
-@pytest.mark.parametrize("suffix", ["gz", "zst"])
+@pytest.mark.parametrize("suffix", ["gz", "zst", "xz", "bz2"])
 def test_whatever_is_no_log_must_be_whole(flight, tmp_path, suffix, zeros):
     with tarfile.open(Path(__file__).parent.parent / "samples/v1/sealed.tar.gz") as archive:
         archive.extractall(tmp_path, filter="data")

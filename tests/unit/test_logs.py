@@ -1,6 +1,8 @@
 """Reading logs as people keep them, and as things break them."""
 
+import bz2
 import gzip
+import lzma
 import subprocess
 import sys
 from pathlib import Path
@@ -33,6 +35,10 @@ SAVED = {
     "no last newline": bytes.rstrip,
     "gzip": gzip.compress,
     "zstd": zstandard.compress,
+    "padded xz streams": lambda data: (
+        lzma.compress(data[:999]) + bytes(8) + lzma.compress(data[999:])
+    ),
+    "bzip2": bz2.compress,
     "two zstd frames": lambda data: zstandard.compress(data[:999]) + zstandard.compress(data[999:]),
 }
 
@@ -76,6 +82,13 @@ def test_rotated_files_are_read_once_however_they_are_named(flight, tmp_path, mo
     assert cli.ellipsis("reconstruct", "audit.log", tmp_path).out == whole
 
 
+@pytest.mark.parametrize(("suffix", "module"), [("xz", lzma), ("bz2", bz2)])
+def test_output_is_compressed_as_its_name_says(tmp_path, suffix, module):
+    out = tmp_path / f"a.csv.{suffix}"
+    cli.ellipsis("reconstruct", CASES / "03-enriched.log", "-o", out)
+    assert module.decompress(out.read_bytes()).startswith(b'"event","node"')
+
+
 def test_standard_input_is_read_even_if_it_must_be_read_twice(flight):
     lines = flight.reduced["exact"].read_bytes().splitlines(True)
     first_run = next(i for i, line in enumerate(lines) if b'ellipsis="run"' in line)
@@ -117,9 +130,9 @@ def test_the_size_of_blocks_and_windows_changes_nothing(tmp_path, monkeypatch):
         (bytes(range(256)) * 9, ":1: this is not an audit log"),
         (gzip.compress(bytes(range(256)) * 99)[:-30], ":1: this is not an audit log"),
         (zstandard.compress(b"text") + b"more text", ": cannot be read"),
-        (b"\xfd7zXZ\0", ": cannot be read: only gzip and zstd"),
+        (b"7z\xbc\xaf\x27\x1c", ": cannot be read: it is packed with 7z"),
     ],
-    ids=["absent", "text", "binary", "cut gzip", "text after zstd", "xz"],
+    ids=["absent", "text", "binary", "cut gzip", "text after zstd", "7z"],
 )
 @pytest.mark.parametrize("command", ["reconstruct", "reduce", "profile"])
 def test_bad_input_is_named_and_nothing_is_overwritten(flight, tmp_path, command, content, cause):

@@ -1,6 +1,7 @@
 """Clock steps, the kinds of gap, and the account of every line."""
 
 import gzip
+import lzma
 
 import pytest
 import zstandard
@@ -70,7 +71,7 @@ def test_threads_without_numbers_are_listed_too(tmp_path):
     ]
 
 
-@pytest.mark.parametrize("compress", [gzip.compress, zstandard.compress])
+@pytest.mark.parametrize("compress", [gzip.compress, zstandard.compress, lzma.compress])
 def test_a_decompression_bomb_is_refused(tmp_path, monkeypatch, compress):
     monkeypatch.setattr(_files, "_RATIO_FROM", 8 << 20)
     (tmp_path / "a.log").write_bytes(compress(bytes(16 << 20)) * 500)

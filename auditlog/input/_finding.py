@@ -1,0 +1,185 @@
+"""Finds the logs that an argument stands for: a file, a folder, a card, or an archive of one."""
+
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path, PurePath, PurePosixPath
+from typing import NamedTuple
+
+from ...core.errors import InputError
+from ..strings import NODE
+from . import _archives
+from ._files import LogText, open_input
+from ._unpacking import COMPRESSED
+
+_AUDITDS = re.compile(rf"audit\.log(?:\.\d{{1,6}}|-\d{{8,10}})?{COMPRESSED}", re.IGNORECASE)
+_SEALERS = re.compile(rf"(?:head|segment-\d+)\.log{COMPRESSED}", re.IGNORECASE)
+_RECORD = re.compile(rb'(?m)^\W{0,9}%stype=\S+ msg=audit\(|\{"ID": ?"\d+\.\d+:\d+"' % NODE)
+_HEAD = 4096
+_PLACES = ("ellipsis", "audit", "laurel")
+"""The folders of /var/log that hold the same records, the best first."""
+_ABOVE = ("", "log/", "var/log/", "*/var/log/")
+
+
+class File(NamedTuple):
+    name: Path
+    """By which it is cited. A member's is ARCHIVE/MEMBER."""
+    path: Path
+    """Where its bytes are, to be read more than once."""
+    archive: "File | None" = None
+
+
+def is_log(path: PurePath) -> bool:
+    return ".log" in path.name.lower() and not path.name.startswith("._")
+
+
+def _has_a_logs_name(path: PurePath) -> bool:
+    return bool(_AUDITDS.fullmatch(path.name) or _SEALERS.fullmatch(path.name))
+
+
+def _is_audit_log(name: PurePath, path: Path) -> bool:
+    """Among the other logs of a machine."""
+    if _has_a_logs_name(name):
+        return True
+    with suppress(InputError), open_input(path) as file:
+        head = next(iter(LogText(file, Path(name))), b"")[:_HEAD]
+        return bool(_RECORD.search(head)) and not _archives.is_archive(path)
+    return False
+
+
+def _rank(folder: PurePath, names: Collection[PurePath]) -> tuple[int, ...]:
+    """Lower is likelier to be the log of the machine itself, and no copy or example on it."""
+    place = folder.name.lower()
+    sealed = any(_SEALERS.fullmatch(name.name) for name in names)
+    return (
+        "__" in folder.parts,
+        place not in _PLACES or folder.parent.name.lower() not in ("log", ""),
+        not any(map(_has_a_logs_name, names)),
+        len(folder.parts),
+        not sealed,
+        place == "laurel",
+    )
+
+
+class Finder:
+    def __init__(self) -> None:
+        self.given: list[Path] = []
+        """The files on the disk that are read."""
+        self.folders: list[Path] = []
+        """Those of which every log is read."""
+        self.left_out: dict[str, None] = {}
+        """A sentence on each thing that looks like an audit log, and is not read."""
+
+    @cached_property
+    def _spool(self) -> tempfile.TemporaryDirectory[str]:
+        return tempfile.TemporaryDirectory(prefix="ellipsis-")
+
+    def files(self, path: Path) -> Iterator[File]:
+        if os.path.isdir(path):
+            for file in self._in_folder(path):
+                yield from self.files(file)
+            return
+        outer = next(filter(os.path.isfile, path.parents), None)
+        if outer and _archives.is_archive(outer):
+            self.given.append(outer)
+            yield from self._in_archive(File(outer, outer), PurePosixPath(path.relative_to(outer)))
+            return
+        file = File(path, self._rereadable(path))
+        self.given.append(path)
+        yield from self._in_archive(file) if _archives.is_archive(file.path) else [file]
+
+    def _rereadable(self, name: Path) -> Path:
+        piped = str(name) == "-"
+        with open(sys.stdin.fileno(), "rb", closefd=False) if piped else open_input(name) as file:
+            if name.is_file() and not piped and file.seekable():
+                return name
+            with tempfile.NamedTemporaryFile(dir=self._spool.name, delete=False) as copy:
+                shutil.copyfileobj(file, copy)
+        return Path(copy.name)
+
+    def _best(self, whole: Path, logs: Collection[PurePath]) -> PurePath:
+        """Which folder of a card to read, given the logs on it."""
+        folders = defaultdict(list)
+        for log in logs:
+            folders[log.parent].append(log)
+        ranks = {folder: _rank(folder, names) for folder, names in folders.items()}
+        best, *others = sorted(ranks, key=lambda folder: (ranks[folder], folder))
+        # Two cards side by side are two machines, even if only one of them seals its log.
+        for other in others:
+            beside = other.parent == best.parent and ranks[other] != ranks[best]
+            if ranks[other][:4] == ranks[best][:4] and not beside:
+                raise InputError(
+                    f"it has audit logs in several places: give {whole / best} or {whole / other}",
+                    whole,
+                )
+        for other in others:
+            self.left_out[f"{whole / other}: its logs are not read, but {whole / best}'s"] = None
+        return best
+
+    def _in_folder(self, folder: Path) -> list[Path]:
+        def logs_of(place: Path) -> list[Path]:
+            return sorted(path for path in place.iterdir() if is_log(path) and path.is_file())
+
+        # A link on a card means a place on the board, and not on this machine.
+        below = [
+            log.relative_to(folder)
+            for pattern in (above + place for above in _ABOVE for place in _PLACES)
+            for place in folder.glob(pattern)
+            if place.is_dir() and place.resolve().is_relative_to(folder.resolve())
+            for log in logs_of(place)
+            if _has_a_logs_name(log) and not _archives.is_litter(log)
+        ]
+        found = logs_of(folder)
+        if below and not any(_is_audit_log(log, log) for log in found):
+            card, folder = folder.resolve(), folder / self._best(folder, below)
+            found = []
+            for log in logs_of(folder):
+                if not log.resolve().is_relative_to(card):
+                    self.left_out[f"{log}: it is a link, and is not read"] = None
+                elif _is_audit_log(log, log):
+                    found.append(log)
+        if not found:
+            raise InputError("the folder has no logs (*.log, *.log.1, ...)", folder)
+        self.folders.append(folder)
+        return found
+
+    def _in_archive(self, archive: File, within: PurePosixPath | None = None) -> list[File]:
+        """`within` is the member or the folder that was asked for."""
+
+        def wanted(name: PurePosixPath) -> bool:
+            likely = is_log(name) or "audit" in name.name.lower()
+            return name == within or (likely and name.is_relative_to(within or ""))
+
+        copies: dict[PurePath, Path] = {}
+        for name, copy in _archives.extract(
+            archive.path, wanted, Path(self._spool.name), archive.name
+        ):
+            cited = archive.name / name
+            if copy and (name == within or _is_audit_log(name, copy)):
+                if name in copies:
+                    self.left_out[f"{cited}: only the last member of this name is read"] = None
+                copies[name] = copy
+            elif copy:
+                copy.unlink()
+            elif name == within or _has_a_logs_name(name):
+                self.left_out[f"{cited}: it is a link, and is not read"] = None
+        if not copies:
+            raise InputError(
+                "the archive has no audit log there"
+                if within
+                else "the archive has no audit log (audit.log, audit.log.1, ... or a sealed one)."
+                " Links and inner archives are not opened. For another file, give ARCHIVE/MEMBER",
+                archive.name / (within or ""),
+            )
+        here = within and any(name.parent == within for name in copies)
+        folder = within if here else self._best(archive.name, copies)
+        chosen = sorted(name for name in copies if name.parent == folder)
+        for name in (name for name in chosen if _archives.is_archive(copies[name])):
+            raise InputError("an archive within an archive is not opened", archive.name / name)
+        return [File(archive.name / name, copies[name], archive) for name in chosen]
