@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...auditlog.input import _files
-from ...auditlog.input._source import _rotation
+from ...auditlog.input._source import rotation
 from ...auditlog.strings import readable
 from ...core.errors import InputError
 from ._output import is_ours
@@ -164,7 +164,7 @@ class _Walk:
             elif _ARCHIVE.search(name):
                 self.entries.append(Entry(text(file.path), (file,)))
             elif _LOG.search(name) or _has_records(self._root / file.path):
-                families[Path(_rotation(file.path).family).name].append(file)
+                families[Path(rotation(file.path).family).name].append(file)
             else:
                 self.passed_over.append(file.path)
         if sealed or in_vault:
