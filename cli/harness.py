@@ -12,7 +12,7 @@ import typer
 from ..core.errors import InputError
 from .terminal import complain, fail, print_frame
 
-_NEEDED = ("elftools", "matplotlib", "pymavlink")
+_NEEDED = ("elftools", "matplotlib")
 _PAPERS = {"table2", "figure4", "figure5", "figure6", "timing", "attacks"}
 """These experiments repeat the paper's, so they take its rules."""
 TargetName = StrEnum("TargetName", ["navio2", "sitl", "program"])

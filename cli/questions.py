@@ -5,6 +5,7 @@ import os
 import shlex
 import sys
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
@@ -37,6 +38,12 @@ Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="max_pause, actuators, peers, or your own."),
 ]
+FlightLogs = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--flight-log", metavar="FILE", help="The flight's .BIN, .tlog or .ulg. Repeatable."
+    ),
+]
 
 
 class Rows(StrEnum):
@@ -66,12 +73,24 @@ def _database(
     output: Path | None = None,
     settings: Sequence[str] | None = None,
     autopilot: str | None = None,
+    flight_logs: Sequence[Path] | None = None,
 ) -> "Database":
+    from ..analysis import flightlog
     from ..analysis.tables._database import Database
 
     chosen = chosen_settings(settings, autopilot)
-    with reading(logs, templates, output) as log:
-        return Database(log, chosen)
+    flown = flightlog.read(flight_logs or ())
+    if output and output.is_file() and any(output.samefile(one.path) for one in flown):
+        raise InputError("it is a flight log, and would be overwritten", output)
+    complain("warning", (warning for one in flown for warning in one.warnings))
+    if flown:
+        patterns = chosen.get("landmarks"), flightlog.SETTINGS["landmarks"]
+        chosen["landmarks"] = "|".join(filter(None, patterns))
+    with reading(logs, templates, output) as log, ExitStack() as on_failure:
+        database = on_failure.enter_context(Database(log, chosen))
+        flightlog.attach_read(database, flown)
+        on_failure.pop_all()
+        return database
 
 
 def query(
@@ -87,6 +106,7 @@ def query(
     templates: Templates = None,
     autopilot: Autopilot = None,
     settings: Settings = None,
+    flight_logs: FlightLogs = None,
 ) -> None:
     """Run SQL on the tables events, processes, activity, flows, gaps, boots and more."""
     from ..analysis.checks import _invariants
@@ -103,7 +123,7 @@ def query(
     statements(queries[0], file)
     form = form or Rows.__members__.get(suffix(output).upper(), Rows.TABLE)
     with (
-        _database(logs, templates, output, settings, autopilot) as database,
+        _database(logs, templates, output, settings, autopilot, flight_logs) as database,
         writing(output) as write,
     ):
         _results.WRITERS[form](*database.stream(queries[0], source=file), write)
@@ -131,13 +151,14 @@ def check(
     templates: Templates = None,
     autopilot: Autopilot = None,
     settings: Settings = None,
+    flight_logs: FlightLogs = None,
 ) -> None:
     """Exit 0 if no invariant is broken, 1 if one is, and 2 on bad input."""
     from ..analysis.checks import _invariants
     from ..auditlog.strings import harmless
 
     chosen = _invariants.read(invariants or (), only or ())
-    with _database(logs, templates, None, settings, autopilot) as database:
+    with _database(logs, templates, None, settings, autopilot, flight_logs) as database:
         caveats, verdicts = _invariants.caveats(database), _invariants.check(database, chosen)
     if as_json:
         print(json.dumps({"invariants": list(map(asdict, verdicts)), "caveats": caveats}, indent=2))
@@ -201,6 +222,7 @@ def report(
     autopilot: Autopilot = None,
     settings: Settings = None,
     keys: Keys = None,
+    flight_logs: FlightLogs = None,
 ) -> None:
     """Write one HTML file: findings, a timeline, the graph and what was not expected."""
     from ..analysis.checks import _invariants
@@ -209,7 +231,7 @@ def report(
     chosen = _invariants.read(invariants or (), only or ())
     with (
         writing(output) as write,
-        _database(logs, templates, output, settings, autopilot) as database,
+        _database(logs, templates, output, settings, autopilot, flight_logs) as database,
     ):
         verdicts = _invariants.check(database, chosen)
         seal = verdict_on(database.log.source, keys)

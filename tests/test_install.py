@@ -153,7 +153,7 @@ def test_a_drawing_asks_for_graphviz_before_it_reads_the_log(wheel, tmp_path):
     assert refusal(wheel, "show", template, "-o", "a.svg", cwd=tmp_path, PATH="") == (2, told)
 
 
-@pytest.mark.parametrize("library", ["elftools", "matplotlib", "pymavlink"])
+@pytest.mark.parametrize("library", ["elftools", "matplotlib"])
 def test_in_a_checkout_the_harness_names_the_extra_that_it_lacks(monkeypatch, tmp_path, library):
     monkeypatch.setitem(sys.modules, library, None)
     said = cli.ellipsis("harness", "-o", tmp_path / "out", status=2).err

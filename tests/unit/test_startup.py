@@ -12,7 +12,7 @@ from ellipsis_audit.profiler.timing import Method, Policy
 from support import cli
 
 HEAVY = {"cryptography", "duckdb", "jinja2", "matplotlib", "numpy", "pandas", "pyarrow"}
-HEAVY |= {"elftools", "pymavlink", "rich", "system_calls", "zstandard"}
+HEAVY |= {"elftools", "pymavlink", "pyulog", "rich", "system_calls", "zstandard"}
 
 
 def loaded(*arguments):
