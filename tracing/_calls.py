@@ -26,7 +26,7 @@ class Action(IntEnum):
     SIGNAL = auto()
     TRACE = auto()
     MAP_TO_WRITE = auto()
-    THROTTLE = auto()
+    SCHEDULE = auto()
 
 
 class Aim(IntEnum):
@@ -72,12 +72,12 @@ _SIGNALS = {"kill": 1, "tkill": 1, "rt_sigqueueinfo": 1, "pidfd_send_signal": 1}
 _SIGNALS |= {"tgkill": 2, "rt_tgsigqueueinfo": 2}
 """The argument that is the signal."""
 _TRACES = ("ptrace", "process_vm_writev", "pidfd_getfd")
-_THROTTLES = words("""
+_SCHEDULES = words("""
     sched_setscheduler sched_setparam sched_setattr sched_setaffinity setpriority ioprio_set
     prlimit64 process_madvise migrate_pages
 """)
 _AIMS = {
-    **dict.fromkeys((*_SIGNALS, *_TRACES, *_THROTTLES, "pidfd_open"), (Aim.ID, 0)),
+    **dict.fromkeys((*_SIGNALS, *_TRACES, *_SCHEDULES, "pidfd_open"), (Aim.ID, 0)),
     **dict.fromkeys(("pidfd_send_signal", "pidfd_getfd", "process_madvise"), (Aim.PIDFD, 0)),
     **dict.fromkeys(("setpriority", "ioprio_set"), (Aim.WHICH, 1)),
     "kill": (Aim.GROUP, 0),
@@ -87,7 +87,7 @@ _AIMS = {
 _ACTIONS = {
     **dict.fromkeys(_SIGNALS, Action.SIGNAL),
     **dict.fromkeys(_TRACES, Action.TRACE),
-    **dict.fromkeys(_THROTTLES, Action.THROTTLE),
+    **dict.fromkeys(_SCHEDULES, Action.SCHEDULE),
     **dict.fromkeys((_READS + "getdents getdents64 finit_module").split(), Action.READ),
     **dict.fromkeys([*_WRITES.split(), *_COPIES], Action.WRITE),
     **dict.fromkeys(("open", "openat", "openat2", "creat", "open_by_handle_at"), Action.OPEN),

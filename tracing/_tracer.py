@@ -398,13 +398,13 @@ class Tracer:
             return Action.NONE, 0, 0, NOTHING._replace(pid=pids[0] if pids else 0), 0
         signal = made.descriptor(call.signal)
         idle = signal == 0 or made.traces_itself()
-        if call.action == Action.THROTTLE:
+        if call.action == Action.SCHEDULE:
             own = pids == [process.pid] or (not pids and number == 0 and call.aim != Aim.PIDFD)
             idle = own or (call.name == "prlimit64" and made.values[2] == 0)
         if idle:
             return Action.NONE, 0, 0, NOTHING, 0
         # An id that nothing else in the log has may be a thread's.
-        if told or (succeeded and call.action != Action.THROTTLE):
+        if told or (succeeded and call.action != Action.SCHEDULE):
             found = [processes.named(boot, pid, made.at) for pid in pids if pid]
         else:
             found = [it for pid in pids if (it := processes.live.get((boot, pid)))]

@@ -263,7 +263,7 @@ class Tabulator:
 
     def _what(self, events: Events) -> dict[str, Column]:
         ambiguous = events["mark"] == Mark.AMBIGUOUS
-        several = np.isin(events["action"], (Action.SIGNAL, Action.THROTTLE))
+        several = np.isin(events["action"], (Action.SIGNAL, Action.SCHEDULE))
         target, processes = events["target"], self.tracer.processes.all
         pids = np.zeros(len(events), np.int64)
         pids[target != 0] = [processes[number - 1].pid for number in target[target != 0].tolist()]

@@ -296,7 +296,7 @@ def test_starving_another_process(scene):
     call("setpriority", 0, 50, 19)
     call("setpriority", 2, 0, 19)
     call("prlimit64", 50, 7, 0x1000)
-    assert scene.seen("action target_pid")[1:] == [(None, None)] * 3 + [("throttle", 50)] * 5
+    assert scene.seen("action target_pid")[1:] == [(None, None)] * 3 + [("schedule", 50)] * 5
 
 
 def test_a_stolen_descriptor_has_its_file(scene):

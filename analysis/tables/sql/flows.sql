@@ -47,7 +47,7 @@ SELECT 'process ' || boot || ' ' || process,
        'process ' || boot || ' ' || unnest(coalesce(targets::JSON::BIGINT[], [target])),
        syscall, time, coalesce(latest, time), false, event, file, line
 FROM events
-WHERE target IS NOT NULL AND success AND action IN ('signal', 'trace', 'throttle', 'write')
+WHERE target IS NOT NULL AND success AND action IN ('signal', 'trace', 'schedule', 'write')
 UNION ALL
 -- A tracer reads its tracee too.
 SELECT 'process ' || boot || ' ' || target, 'process ' || boot || ' ' || process,

@@ -39,7 +39,10 @@ struct event {
 	uint32_t node, task, key, title, address, file;
 	uint32_t boot, step;
 	uint16_t flags;
-	uint8_t known, unscanned[4], expected, untraced[36];
+	uint8_t known, action, kind, mark, read_only, expected;
+	uint32_t process, path, other, inode, name;
+	int64_t opened;
+	uint32_t target, signal;
 };
 
 /* Text from @at up to @end. */
