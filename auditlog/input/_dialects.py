@@ -1,8 +1,8 @@
 """Rewrites the other forms of an audit record in auditd's own, line for line.
 
-Those are the kernel's, in dmesg or syslog; journalctl's; 'ausearch -i'; and the Ellipsis paper's.
-Where a serial had to be supplied it is followed by "?", and by "~" where the time rests on an
-assumption.
+Those are the kernel's, in dmesg or syslog; journalctl's; 'ausearch -i'; LAUREL's; and the
+Ellipsis paper's. Where a serial had to be supplied it is followed by "?", and by "~" where the time
+rests on an assumption.
 """
 
 import json
@@ -12,7 +12,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ..events import NS_PER_S
-from . import _enrichment, _interpreted, _record_types, _scanner, _stamps
+from . import _enrichment, _interpreted, _laurel, _record_types, _scanner, _stamps
 from ._stamps import Stamp
 
 _BETWEEN = b"\0\x1e"
@@ -21,6 +21,7 @@ _LONGEST_WRAPPED = 20_000
 
 _NAME = rb"[^ \0\n]{1,255}+[^=\0\n]{0,255}"
 """A node's, which can have spaces."""
+_NODE = re.compile(rb"(?:%s)?" % _NAME)
 
 # Any program can write to syslog, so a record counts only straight after a tag of audit's or the
 # kernel's, and never in the middle of a message.
@@ -40,6 +41,11 @@ _JOURNAL = re.compile(
     rb"(?P<before>(?:(?!: )[^=]){0,120}?)(?<![^ ])audit(?:\[\d+\])?: "
     rb"(?P<type>[A-Z][A-Z_]+|AUDIT\d{4}) (?P<body>.*)",
     re.DOTALL,
+)
+# LAUREL's line-prefix is free text, but after a syslog's time only its own tag counts.
+_LAUREL = re.compile(
+    rb"(?:(?P<before>(?:(?!: )[^={]){0,120}?)(?<![^ >])laurel(?:\[\d+\])?:? |(?![^{]*\d:\d\d:))"
+    rb'[^={]{0,80}(?=\{ ?"[A-Z])'
 )
 _BARE = re.compile(rb"type=(?P<type>[A-Z_]+) (?!msg=audit)(?P<body>(?:\w+=|avc:).{8,})", re.DOTALL)
 _HOST = re.compile(rb"[\dZ\]A-Z] (?P<host>[A-Za-z][\w.-]*|\d+(?:\.\d+){3}) $")
@@ -141,7 +147,7 @@ class Translator:
         while at < len(foreign):
             index, start, end = foreign[at].number, foreign[at].start, foreign[at].end
             at += 1
-            torn, nul, line = block[start:end].rpartition(b"\0")
+            torn, nul, line = _laurel.parted(block[start:end]).rpartition(b"\0")
             if not (records := self._read(line)):
                 if _REBOOT.fullmatch(line):
                     self._rebooted, self._event = True, None
@@ -169,6 +175,8 @@ class Translator:
         return b"".join([*parts, block[done:]]) if parts else block
 
     def _read(self, line: bytes) -> list[_Record]:
+        if b'"ID":' in line and (records := self._read_laurel(line)):
+            return records
         if line.startswith(b"{"):
             found = [self._read_json(line)]
         elif _HEADER.match(line):
@@ -225,7 +233,7 @@ class Translator:
             entry = json.loads(line)
             message, node = entry["MESSAGE"], entry.get("_HOSTNAME", "").encode()
             text = (message.encode() if isinstance(message, str) else bytes([*message])).strip()
-            if re.search(rb"[\0\n]", text) or not re.fullmatch(rb"(?:%s)?" % _NAME, node):
+            if re.search(rb"[\0\n]", text) or not _NODE.fullmatch(node):
                 return None
             if entry["_TRANSPORT"] == "kernel":
                 record = self._read_stamped(text)
@@ -238,6 +246,15 @@ class Translator:
             return _Record(node, kind, stamp, int(entry["_AUDIT_ID"]), text.partition(b" ")[2])
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             return None
+
+    def _read_laurel(self, line: bytes) -> list[_Record]:
+        prefix = _LAUREL.match(line)
+        event = _laurel.read(line[prefix.end() :]) if prefix else None
+        stamp = _stamps.epoch(event.time) if event else None
+        if not prefix or not event or not stamp or not _NODE.fullmatch(event.node):
+            return []
+        node = event.node or self._host(prefix["before"] or b"")
+        return [_Record(node, kind, stamp, event.serial, body) for kind, body in event.records]
 
     def _join(self, record: _Record, line: int) -> _Event:
         found = _PID.search(record.body)

@@ -14,13 +14,13 @@ from typing import NamedTuple
 
 from ...core.errors import InputError
 from ..strings import NODE
-from . import _archives
+from . import _archives, _laurel
 from ._files import LogText, open_input
 from ._unpacking import COMPRESSED
 
 _AUDITDS = re.compile(rf"audit\.log(?:\.\d{{1,6}}|-\d{{8,10}})?{COMPRESSED}", re.IGNORECASE)
 _SEALERS = re.compile(rf"(?:head|segment-\d+)\.log{COMPRESSED}", re.IGNORECASE)
-_RECORD = re.compile(rb'(?m)^\W{0,9}%stype=\S+ msg=audit\(|\{"ID": ?"\d+\.\d+:\d+"' % NODE)
+_RECORD = re.compile(rb"(?m)^\W{0,9}%stype=\S+ msg=audit\(|%s" % (NODE, _laurel.START.pattern))
 _HEAD = 4096
 _PLACES = ("ellipsis", "audit", "laurel")
 """The folders of /var/log that hold the same records, the best first."""

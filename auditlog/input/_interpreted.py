@@ -65,6 +65,13 @@ def _result(text: bytes) -> bytes:
     return word if re.fullmatch(rb"-?\d{1,20}", word) else b"?"
 
 
+def user_number(name: bytes) -> bytes:
+    """Or a group's. It is "?" unless the name means the same on every machine."""
+    known = _NUMBERED.fullmatch(name)
+    number = known[1] if known else _NAMED_IDS.get(name, name)
+    return number if number.isdigit() else b"?"
+
+
 def _identity(text: bytes) -> tuple[bytes, bytes, bytes] | None:
     """From ppid= up to the key, what follows key=, and the users' names as auditd adds them."""
     who = _WHO.fullmatch(text)
@@ -77,9 +84,7 @@ def _identity(text: bytes) -> tuple[bytes, bytes, bytes] | None:
         field, value = match.groups()
         if field in (b"auid", b"uid") and not value.isdigit():
             names.append(b'%s="%s"' % (field.upper(), value.replace(b'"', b"")))
-        known = _NUMBERED.fullmatch(value)
-        value = known[1] if known else _NAMED_IDS.get(value, value)
-        return b" %s=%s" % (field, value if value.isdigit() else b"?")
+        return b" %s=%s" % (field, user_number(value))
 
     exe, context = who["exe"][: end.start()], end[0].removesuffix(b" key=")
     ids = _ID.sub(number, who["ids"])
