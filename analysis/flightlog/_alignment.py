@@ -13,7 +13,7 @@ from ._recording import Numbers, Recording, Stamps
 from ._seen import Pilot, Writing
 
 START_UP = 5.0
-"""The longest that ArduPilot is given from its exec to the start of its clock."""
+"""What ArduPilot is given from its exec to the start of its clock, if no thread tells."""
 ENOUGH = 8
 """So many writes have a rhythm that tells one flight from another."""
 CHUNK = 4096
@@ -22,8 +22,7 @@ _SECTOR, _LEAST_WRITE = 512, 16
 _STAMPING, _UNWATCHED = 0.02, 0.1
 """How far a bound can be out: by a thread's delay, and by steps that the log does not show."""
 _SLOWEST_CARD, _PX4_DELAY = 0.15, 0.25
-_STRETCH = 32
-_UNSEEN_STEP = 2.0
+_STRETCH, _UNSEEN_STEP, _SLOW_START = 10.0, 2.0, 30.0
 _ROUGH, _WIDE = 0.1, 1.0
 _PROBES, _PROMPT = 16, 0.005
 _GPS_DELAY, _STATION_ERROR, _SAME_DAY = 0.5, 2.0, 120.0
@@ -63,18 +62,21 @@ def _between(low: float, high: float, method: str) -> Alignment:
 
 
 def _by_exec(recording: Recording, pilot: Pilot) -> tuple[float, float]:
-    """The bounds that nothing honest passes."""
+    """The bounds that nothing honest passes: ArduPilot starts its clock before any thread."""
     if pilot.executed is None or not recording.from_exec or recording.simulated:
         return -np.inf, np.inf
-    return pilot.executed, pilot.executed + START_UP + pilot.silent(pilot.executed, np.inf)
+    latest = pilot.threaded or np.inf
+    if latest > pilot.executed + _SLOW_START:
+        latest = pilot.executed + START_UP
+    return pilot.executed, latest + pilot.silent(latest, np.inf)
 
 
 def by_exec(recording: Recording, pilot: Pilot) -> Alignment | None:
-    """ArduPilot starts its clock before its first thread."""
+    """None if the clock can have been stepped since, unseen."""
     low, high = _by_exec(recording, pilot)
     if np.isinf(low) or pilot.silent(low, low + recording.last):
         return None
-    found = _between(low, min(high, pilot.threaded or np.inf), "exec")
+    found = _between(low, high - pilot.silent(low + recording.last, np.inf), "exec")
     return replace(found, error=found.error + _STAMPING)
 
 
@@ -106,15 +108,24 @@ def _lags(stamps: Stamps, writing: Writing, before: float) -> Numbers:
     return np.asarray(writing.latest - stamps.before(before + np.cumsum(writing.sizes)))
 
 
-def _overdue(stamps: Stamps, writing: Writing, before: float, zero: Numbers) -> Numbers:
-    """For how long each write had been due. A whole chunk can have waited for the one before."""
+def _lateness(stamps: Stamps, writing: Writing, before: float, zero: Numbers) -> Numbers:
+    """For each write that can be judged: its time, for how long it had been due, and for how long
+    of that with no excuse. A whole chunk can have waited for the write before it."""
     ends = before + np.cumsum(writing.sizes)
     whole = writing.sizes >= CHUNK
     # ArduPilot ends a short write on a sector, and keeps the rest.
     due = stamps.after(ends + _SECTOR * (~whole & (ends % _SECTOR == 0))) + zero
-    due = np.where(whole, np.maximum(due, np.r_[-np.inf, writing.latest[:-1]]), due)
+    free = np.where(whole, np.maximum(due, np.r_[-np.inf, writing.latest[:-1]]), due)
     judged = (ends > stamps.at[0]) & (ends <= stamps.at[-1])
-    return np.asarray(writing.times - due)[: writing.counted][judged[: writing.counted]]
+    judged[writing.counted :] = False
+    return np.array([writing.times, writing.times - due, writing.times - free])[:, judged]
+
+
+def _trailing(times: Numbers, late: Numbers) -> float:
+    """How far the writes stay behind: as a rule, or at best in some stretch. A stall passes."""
+    count = max(min(len(late) // _PROBES, int((times[-1] - times[0]) // _STRETCH)), 1)
+    stretches = [*np.array_split(late, count), late[-_PROBES:]]
+    return max(float(np.median(late)), *(float(part.min()) for part in stretches))
 
 
 def _tolerance(writing: Writing) -> float:
@@ -133,8 +144,8 @@ def _objection(recording: Recording, writing: Writing, low: float, high: float) 
     tolerance, (earliest, latest) = _tolerance(writing), _by_exec(recording, writing.pilot)
     if (early := earliest - high) > tolerance:
         return f"its clock began {early:,.2f} s before the autopilot did"
-    if (late := low - latest) > tolerance:
-        return f"its clock began {late + START_UP:,.2f} s after the autopilot did"
+    if low - latest > tolerance:
+        return f"its clock began {high - earliest:,.2f} s after the autopilot did"
     if (early := _opened(writing, recording.under_way) - high) > tolerance:
         return f"it has messages from {early:,.2f} s after the writes that would have held them"
     return None
@@ -156,22 +167,18 @@ def _fit(recording: Recording, stamps: Stamps, writing: Writing, before: float, 
     zero = float(lags[:split].min())
     zeros = np.full(len(lags), zero)
     zeros[split:] = lags[split:].min(initial=np.inf)
-    high, overdue = zero + writing.slack, _overdue(stamps, writing, before, zeros)
+    high, (times, late, overdue) = zero + writing.slack, _lateness(stamps, writing, before, zeros)
     judged = len(overdue) * (len(overdue) >= ENOUGH)
     lag = float(np.median((lags - zeros)[: writing.counted])) if judged else 0.0
 
     low = _lower_bound(recording, writing, high)
     opened = _opened(writing, recording.under_way)
     objection = _objection(recording, writing, zero - _WIDE if judged else opened, high)
-    allowance, doubt = _allowance(recording, writing), None
-    if judged:
-        stretches = np.array_split(overdue, max(judged // _STRETCH, 1))
-        if (usual := float(np.median(overdue))) > allowance:
-            objection = objection or f"the writes miss its messages' times by {usual:,.2f} s"
-        elif (worst := max(float(np.median(part)) for part in stretches)) > allowance:
-            doubt = f"for a stretch the writes miss its messages' times by {worst:,.2f} s"
-        elif lag > max(allowance, _WIDE):
-            doubt = f"the writes trail its messages by {lag:,.2f} s, as only a slow card explains"
+    doubt, prompt = None, 2 * _STAMPING + writing.slack + _PX4_DELAY * (not recording.from_exec)
+    if judged and (usual := float(np.median(overdue))) > _allowance(recording, writing):
+        objection = objection or f"the writes miss its messages' times by {usual:,.2f} s"
+    elif judged and (behind := _trailing(times, late)) > prompt:
+        doubt = f"writes trail its messages by {behind:,.2f} s, as only a slow card would explain"
 
     if high - low > _WIDE and judged:
         low = zero - _ROUGH - lag

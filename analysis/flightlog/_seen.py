@@ -39,7 +39,8 @@ _CALLS = f"""
     ORDER BY event"""
 _LIFE = f"""
     SELECT {_WHEN}, CASE
-        WHEN process <> $1 OR type = 'ANOM_ABEND' OR syscall = 'exit_group' THEN 'end'
+        WHEN type = 'ANOM_ABEND' OR signal = 'SIGKILL' THEN 'kill'
+        WHEN syscall = 'exit_group' THEN 'exit'
         WHEN action IN ('exec', 'fork') THEN action ELSE 'clock' END AS what
     FROM landmarks
     WHERE success IS NOT false AND time_ns IS NOT NULL AND (
@@ -91,6 +92,7 @@ class Pilot:
     threaded: float | None = None
     """When it started its first thread."""
     ended: float | None = None
+    killed: bool = False
     keeps_time: bool = False
     """Whether the wall clock is as the autopilot set it, to its GPS."""
     silences: list[tuple[float, float]] = field(default_factory=list)
@@ -210,9 +212,8 @@ def _learn(database: Database, pilot: Pilot) -> None:
     clock, when = pilot.clock, defaultdict(list)
     for row in _steady(clock, database.rows(_LIFE, pilot.process)):
         when[row["what"]].append(row["steady"])
-    pilot.executed, pilot.threaded, pilot.ended = (
-        next(iter(when[what]), None) for what in ("exec", "fork", "end")
-    )
+    pilot.executed, pilot.threaded = (min(when[what], default=None) for what in ("exec", "fork"))
+    pilot.ended, pilot.killed = min(when["exit"] + when["kill"], default=None), bool(when["kill"])
     leaps = clock.since[np.abs(np.diff(clock.ahead)) > _SILENCE]
     if when["clock"]:
         pilot.keeps_time = not (leaps > when["clock"][-1] + _SILENCE).any()

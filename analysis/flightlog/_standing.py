@@ -40,6 +40,8 @@ class Standing:
     """Its name on the board."""
     cited: Row | None = None
     """What in the audit log shows it."""
+    suspect: bool = False
+    """Whether something about it looks wrong, proven or not."""
 
 
 def _named_so(log: FlightLog, writing: Writing) -> bool:
@@ -57,7 +59,7 @@ def _clock_ahead(recording: Recording, pilot: Pilot, alignment: Alignment) -> fl
 def _unsynced(log: FlightLog, writing: Writing, ends: np.ndarray) -> bool:
     """Whether a power cut can have taken what the file lacks."""
     first = int(np.searchsorted(ends, log.length, "right"))
-    if first < writing.synced or writing.closed is not None:
+    if first < writing.synced or (writing.closed is not None and not writing.pilot.killed):
         return False
     lived = writing.pilot.log_ends - writing.times[first]
     if len(ends) - first <= 2:
@@ -121,6 +123,7 @@ def _of_writing(database: Database, log: FlightLog, writing: Writing, fit: Fit) 
     written, others = fit.before + float(writing.sizes.sum()), list(writing.others(database))
     meddler = next((other for other in others if _deed(other)), None)
     ahead, cited = _clock_ahead(recording, pilot, fit.alignment), None
+    mistimed = pilot.keeps_time and abs(ahead) > _OTHER_DAY
     status: Status = "unproven"
     if meddler and _deed(meddler) != "truncated it":
         status, cited = "replaced", meddler
@@ -135,7 +138,7 @@ def _of_writing(database: Database, log: FlightLog, writing: Writing, fit: Fit) 
         detail = f"The audit log begins after its first {fit.before:,.0f} bytes. The rest fit."
     elif log.skipped or log.length < log.size:
         detail = "It has the length that the autopilot wrote, but is damaged."
-    elif pilot.keeps_time and abs(ahead) > _OTHER_DAY:
+    elif mistimed:
         detail = "It fits the writes, but not the time to which the autopilot set the clock."
     elif fit.doubt:
         detail = f"It has the length that the autopilot wrote, but {fit.doubt}."
@@ -143,12 +146,16 @@ def _of_writing(database: Database, log: FlightLog, writing: Writing, fit: Fit) 
         status, count = "whole", len(writing.sizes)
         detail = f"Its {log.size:,} bytes are those of {count:,} write{'s' * (count != 1)}"
         detail += ", in length and in timing." if fit.judged else ", in length."
+    if fit.doubt and status == "unproven" and fit.doubt not in detail:
+        detail += f" Also, {fit.doubt}."
     if status != "replaced":
         detail = f"{detail} {_BY.get(fit.alignment.method, '')}".strip()
         if abs(ahead) > _SYNC:
             detail += f" The board's clock is {ahead:+,.1f} s from its GPS time."
     cited = cited or writing.calls[0]
-    return Standing(status, detail, recording, pilot, fit.alignment, writing.path, cited)
+    damaged = log.skipped or log.length < log.size or log.length < written
+    suspect = status in ("cut", "replaced") or bool(meddler or damaged or fit.doubt or mistimed)
+    return Standing(status, detail, recording, pilot, fit.alignment, writing.path, cited, suspect)
 
 
 def _merit(log: FlightLog, writing: Writing, fit: Fit) -> tuple[bool, bool, bool, float] | None:

@@ -72,6 +72,7 @@ def _add(database: Database, log: FlightLog, standing: Standing) -> None:
         "system": recording.system,
         "bytes": log.size,
         "sha256": log.sha256,
+        "suspect": standing.suspect or standing.status in ("replaced", "foreign"),
     }
     if pilot:
         row |= {"boot": pilot.boot, "process": pilot.process}

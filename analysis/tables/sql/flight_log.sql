@@ -3,7 +3,7 @@ CREATE TABLE flight_logs (
     log BIGINT, file VARCHAR, format VARCHAR, boot BIGINT, process BIGINT,
     first TIMESTAMP, last TIMESTAMP, error DOUBLE, status VARCHAR, detail VARCHAR,
     method VARCHAR, path VARCHAR, system BIGINT, bytes BIGINT, sha256 VARCHAR,
-    audit_file VARCHAR, audit_line BIGINT
+    audit_file VARCHAR, audit_line BIGINT, suspect BOOLEAN
 );
 CREATE TABLE arming (
     log BIGINT, boot BIGINT, first TIMESTAMP, last TIMESTAMP, process BIGINT, disarmed BOOLEAN,
