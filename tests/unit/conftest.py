@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from support import cli, made_up
+from support.browser import browser, visit  # noqa: F401
 
 
 @dataclass

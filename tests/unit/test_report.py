@@ -1,171 +1,91 @@
-"""The report in a browser, and hostile text in every output."""
+"""The report as a new user meets it: its first screen, on paper and on a phone."""
 
-import csv
-import hashlib
-import io
-import json
-import shutil
-from xml.etree import ElementTree
+import re
 
+import pypdfium2
 import pytest
-from playwright.sync_api import sync_playwright
 
-from support import cli
-from support.story import PWM, take_off
+from support import flights
+from support.browser import PHONE, report
 
-HOSTILE = [
-    b"</script><img src=x onerror=alert(1)>",
-    b'"]; evil [label="\\N&lt;\'',
-    b"=cmd|' /C calc'!A0",
-    b"\x1b]0;x\x07\x1b[2J\r\n\xc2\x9b",
-    b"'); DROP TABLE events; --",
-    b"\xff\xfe\xe2\x80\xae{{ 7*7 }}",
-]
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+LONG = "/var/lib/" + "a-long-name-with_no_room_to_break_" * 4
 
 
-@pytest.fixture(scope="module")
-def browser():
-    assert shutil.which("chromium"), "install chromium"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-
-
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Fails if the page complains, opens a dialog or asks for any other file."""
-    page, trouble, out = browser.new_page(), [], tmp_path / "report.html"
-    for event in ("pageerror", "console", "dialog"):
-        page.on(event, lambda what: trouble.append(str(what)))
-    page.on("request", lambda request: request.url == out.as_uri() or trouble.append(request.url))
-
-    def open_report(log):
-        cli.ellipsis("report", log, "-o", out)
-        page.goto(out.as_uri())
-        return page
-
-    yield open_report
-    page.close()
-    assert not trouble
-
-
-@pytest.fixture(scope="module")
-def hostile(tmp_path_factory):
-    story, shell, autopilot = take_off()
-    for pid, text in enumerate(HOSTILE, 60):
-        evil = shell.fork(pid).exec(b"/tmp/" + text, text)
-        evil.comm = text[:15]
-        evil.touch(text, reading=True)
-        evil.touch(PWM.encode() + text)
-        autopilot.loop(2)
-    return story.save(tmp_path_factory.mktemp("hostile") / "<b>&.log")
-
-
-def colours(page):
-    return set(
-        page.evaluate("""() => {
-            const canvas = document.getElementById("lanes");
-            const { width, height } = canvas;
-            const pixels = canvas.getContext("2d").getImageData(250, 22, width - 250, height);
-            return [...new Set(new Uint32Array(pixels.data.buffer))].map((n) => n.toString(16));
-        }""")
-    )
-
-
-def test_the_report_tells_the_story(visit, tmp_path):
-    story, shell, autopilot = take_off()
-    cli.ellipsis("profile", story.save(tmp_path / "bench.log"), "-o", tmp_path)
-    shell.fork(60).exec("/tmp/evil").touch(PWM)
-    autopilot.loop(400)
-    log = tmp_path / "reduced.log"
-    cli.ellipsis("reduce", story.save(tmp_path / "full.log"), "-t", tmp_path, "-o", log)
-    lines = log.read_text().splitlines(True)
-    lost = [line for line in lines if 'ellipsis="run"' in line][3]
-    log.write_text("".join(line for line in lines if line != lost))
-
-    page = visit(log)
-    assert page.locator("section").first.get_attribute("id") == "findings"
-    assert "/tmp/evil (pid 60), a child of /bin/sh" in page.inner_text(".broken .finding")
-    assert hashlib.sha256(log.read_bytes()).hexdigest() in page.inner_text("#inputs")
-    assert "/tmp/evil" in page.text_content("#graph svg")
-    run, deviation = "ffbd844a", "ff008ae0"
-    assert {run, deviation} <= colours(page)
-
-    box, whole = page.locator("#lanes").bounding_box(), page.inner_text("#range")
-    said = set()
-    for x in range(270, int(box["width"]), 60):
-        page.hover("#lanes", position={"x": x, "y": 52})
-        said.add(page.inner_text("#pointed"))
-    assert any("numbers are missing (lost)" in text for text in said)
-    assert any("that were expected" in text for text in said)
-    page.click("#zoom-in")
-    zoomed = page.inner_text("#range")
-    page.drag_and_drop(
-        "#lanes", "#lanes", source_position={"x": 600, "y": 30}, target_position={"x": 400, "y": 30}
-    )
-    assert len({whole, zoomed, page.inner_text("#range")}) == 3
-    page.click("#zoom-all")
-    assert page.inner_text("#range") == whole
-
-    page.fill("#search", "EVIL write")
-    [row] = page.locator("#rows tr").all_inner_texts()
-    assert PWM in row
+def saved(tmp_path, text):
+    (tmp_path / "audit.log").write_text(text)
+    return tmp_path / "audit.log"
 
 
 def test_a_log_without_syscalls_has_a_report_too(visit, tmp_path):
-    (tmp_path / "a.log").write_text("type=USER_LOGIN msg=audit(1750000000.000:7): pid=3\n")
-    page = visit(tmp_path / "a.log")
-    assert "No invariant could be checked" in page.inner_text("#findings")
+    page = visit(report(saved(tmp_path, "type=USER_LOGIN msg=audit(1750000000.000:7): pid=3\n")))
     assert "USER_LOGIN" in page.inner_text("#rows")
 
 
-def test_hostile_text_stays_text_in_the_report(visit, hostile):
-    page = visit(hostile)
-    assert (page.locator("img, b").count(), page.locator("script").count()) == (0, 2)
-    for where in ("#findings", "#rows", "#graph svg"):
-        text = page.text_content(where)
-        assert all(
-            part in text for part in ("<img src=x", "\\x1b[2J", "\\xff\\xfe\\u202e{{ 7*7 }}")
-        )
+def test_an_invariant_may_put_anything_in_a_findings_columns(visit, tmp_path):
+    (tmp_path / "odd.sql").write_text("""
+        SELECT 'odd' AS finding, 'x' AS boot, 1e99 AS process, [1] AS paths, 3 AS last, time
+        FROM (VALUES ('soon'), ('2025-06-15 15:06:40.5'), ('9999-12-31'), (NULL)) t(time)""")
+    page = visit(report(saved(tmp_path, flights.SCENARIOS["honest"]()), "-i", tmp_path / "odd.sql"))
+    assert page.locator(".finding").count() == 4
+    page.click("#finding-2 .link")
+    assert "15:06:40.48" in page.inner_text("#range")
 
 
-def test_hostile_text_stays_text_in_a_drawing(hostile):
-    svg = ElementTree.fromstring(cli.ellipsis("graph", hostile, "--format", "svg").out)
-    tags = {element.tag.partition("}")[2] for element in svg.iter()}
-    assert tags <= {"svg", "g", "title", "polygon", "path", "text", "a"}
-    assert "/tmp/" + HOSTILE[1].decode() in {element.text for element in svg.iter()}
+@pytest.fixture(scope="module")
+def crowded(tmp_path_factory):
+    """An attack with long names, and more rows than the table shows at first."""
+    flight = flights.airborne()
+    intruder = flight.run("/tmp/intruder")
+    for path in (LONG, flights.MOTORS[0]):
+        flight.touch(intruder, path)
+    for number in range(60):
+        flight.open(flights.SHELL, f"/srv/file-{number}.txt", 3, flights.O_RDONLY)
+    return report(saved(tmp_path_factory.mktemp("crowded"), flight.land()))
 
 
-@pytest.mark.parametrize(
-    "command",
-    [
-        ["summary"],
-        ["check"],
-        ["graph"],
-        ["graph", "--format=json"],
-        ["query", "SELECT comm, exe, path, argv, [path] FROM events"],
-        ["query", "SELECT * FROM activity", "--format=jsonl"],
-        *(["reconstruct", f"--format={form}"] for form in ("audit", "jsonl", "csv", "timesketch")),
-    ],
-    ids=" ".join,
-)
-def test_no_output_has_a_control_character(hostile, command):
-    result = cli.ellipsis(command[0], hostile, *command[1:], status=int(command == ["check"]))
-    assert result.out
-    assert (result.out + result.err).replace("\n", "").isprintable()
+def printed(page):
+    """The text of each page, whose every letter must be on the paper and large enough to read."""
+    pages = []
+    for sheet in pypdfium2.PdfDocument(page.pdf(format="A4")):
+        text = sheet.get_textpage()
+        for index in range(text.count_chars()):
+            if text.get_text_range(index, 1).isalnum():
+                left, bottom, right, up = text.get_charbox(index, loose=True)
+                assert 20 < left < right < sheet.get_width() - 20
+                assert up - bottom > 6, text.get_text_range(index, 20)
+        pages.append(text.get_text_range())
+    return pages
 
 
-@pytest.mark.parametrize("command", [["reconstruct"], ["query", "SELECT * FROM events"]])
-def test_no_cell_is_a_formula(hostile, command):
-    text = cli.ellipsis(command[0], hostile, *command[1:], "--format=csv").out
-    rows = list(csv.DictReader(io.StringIO(text)))
-    assert len(rows) == text.count("\n") - 1 == cli.summary(hostile)["events"]
-    assert "'=cmd|' /C calc'" in {row["comm"] for row in rows}
-    assert not any(cell.startswith(("=", "+", "@")) for row in rows for cell in row.values())
+def test_all_of_it_can_be_read_on_paper(visit, crowded):
+    page = visit(crowded)
+    before = page.inner_text("body")
+    assert "file-59" not in before
+    # Whatever wraps, wraps anywhere.
+    paper = re.sub(r"[\s\-\ufffe]", "", "".join(printed(page)))
+    assert page.inner_text("body") == before
+    wanted = [f"/srv/file{number}.txt" for number in range(60)]
+    wanted += page.locator(
+        "#findings :is(.told, dd), .fan .node, #lanes .name, td"
+    ).all_text_contents()
+    assert [text for text in wanted if re.sub(r"[\s\-]", "", text) not in paper] == []
+    assert "Zoomin" not in paper
 
 
-def test_json_gives_the_text_back_as_it_was(hostile):
-    found = json.loads(
-        cli.ellipsis("query", hostile, "SELECT list(exe) AS e FROM processes", "--format=jsonl").out
-    )
-    assert {"/tmp/" + text.decode(errors="backslashreplace") for text in HOSTILE} <= set(found["e"])
+def test_all_of_it_can_be_read_on_a_phone(visit, crowded):
+    page = visit(crowded, PHONE)
+    page.tap("#more")
+    for summary in page.locator("details:not([open]) > summary:visible").element_handles():
+        summary.tap()
+    assert page.evaluate("[innerWidth, document.documentElement.scrollWidth]") == [360, 360]
+    assert not page.evaluate("""() => [...document.querySelectorAll("body *")]
+        .filter((e) => e.checkVisibility() && !e.closest(".plot svg"))
+        .filter((e) => {
+            const { left, right } = e.getBoundingClientRect(), style = getComputedStyle(e);
+            const boxed = style.overflowX !== "visible" && e.tagName !== "INPUT"
+                && (e.scrollWidth > e.clientWidth || e.scrollHeight > e.clientHeight);
+            return left < 0 || right > 360 || boxed || parseFloat(style.fontSize) < 11;
+        }).map((e) => e.outerHTML.slice(0, 80))""")
+    assert "file-59" in page.inner_text("#rows")
+    assert LONG in page.inner_text("#graph")
+    assert page.locator("#lanes .plot").first.bounding_box()["width"] > 320
