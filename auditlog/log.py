@@ -71,6 +71,8 @@ class Log:
         self.problem_count = 0
         self.record_count = 0
         self.unparsed = Spans()
+        self.unusable: list[int] = []
+        """The lines of our own records that parse, and yet cannot be used."""
         self.runs = self.packs = 0
         self.shadow_events = 0
         self.on_timing: Callable[[Timing], object] | None = None
@@ -170,6 +172,7 @@ class Log:
                 keep[index] = False
                 line = int(records["line"][index])
                 self.accounting.damaged.append(line)
+                self.unusable.append(line)
                 self._complain(line, f"a record of Ellipsis cannot be used: {error}")
             if expander.count + unpacker.count >= _EXPANSION:
                 yield up_to(index)

@@ -16,7 +16,7 @@ import typer
 
 from ..core.errors import InputError
 from .options import Templates
-from .questions import Autopilot, Invariants, Only, Settings, chosen_settings
+from .questions import Autopilot, Board, Invariants, Only, Settings, chosen_settings
 from .terminal import complain, print_table, showing_progress
 
 if TYPE_CHECKING:
@@ -87,6 +87,7 @@ def fleet(
     templates: Templates = None,
     autopilot: Autopilot = None,
     settings: Settings = None,
+    board: Board = None,
     keys: Annotated[
         list[Path] | None,
         typer.Option(
@@ -110,7 +111,7 @@ def fleet(
     inspector = Inspector(
         folder.resolve(),
         _invariants.read(invariants or (), only or ()),
-        chosen_settings(settings, autopilot),
+        chosen_settings(settings, autopilot, board),
         [compiled.table for compiled in template_files.read_all(templates or ())],
         Keyring.read(keys or ()),
         shlex.join(["ellipsis", *sys.argv[1:]]),

@@ -6,7 +6,6 @@ import shlex
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,15 +13,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..core.errors import InputError
+from ._verdicts import print_assessment
+from ._verdicts import print_verdicts as print_verdicts
 from .options import Json, Logs, Output, Since, Templates, Until, reading, suffix
 from .terminal import complain, writing
-from .verify import Keys, verdict_on
+from .verify import Keys, seal_on
 
 if TYPE_CHECKING:
-    from ..analysis.checks._invariants import Verdict
     from ..analysis.tables._database import Database
-
-_SHOWN = 10
 
 Invariants = Annotated[
     list[Path] | None,
@@ -34,9 +32,15 @@ Only = Annotated[
 Autopilot = Annotated[
     str | None, typer.Option(metavar="EXE", help="Which program it is. Normally the log tells.")
 ]
+Board = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME|FILE", help="navio2, navigator, or a file that lists the actuators."
+    ),
+]
 Settings = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="NAME=VALUE", help="max_pause, actuators, peers, or your own."),
+    typer.Option("--set", metavar="NAME=VALUE", help="max_pause, peers, trusted, files, or yours."),
 ]
 FlightLogs = Annotated[
     list[Path] | None,
@@ -58,8 +62,14 @@ class Drawn(StrEnum):
     JSON = "json"
 
 
-def chosen_settings(settings: Sequence[str] | None, autopilot: str | None) -> dict[str, str]:
+def chosen_settings(
+    settings: Sequence[str] | None, autopilot: str | None, board: str | None = None
+) -> dict[str, str]:
+    from ..analysis.tables import _board
+
     chosen = {"autopilot": autopilot} if autopilot else {}
+    if board is not None:
+        chosen["actuators"] = _board.actuators(board)
     for setting in settings or ():
         name, equals, chosen[name.lower()] = setting.partition("=")
         if not equals:
@@ -74,11 +84,12 @@ def _database(
     settings: Sequence[str] | None = None,
     autopilot: str | None = None,
     flight_logs: Sequence[Path] | None = None,
+    board: str | None = None,
 ) -> "Database":
     from ..analysis import flightlog
     from ..analysis.tables._database import Database
 
-    chosen = chosen_settings(settings, autopilot)
+    chosen = chosen_settings(settings, autopilot, board)
     flown = flightlog.read(flight_logs or ())
     if output and output.is_file() and any(output.samefile(one.path) for one in flown):
         raise InputError("it is a flight log, and would be overwritten", output)
@@ -107,6 +118,7 @@ def query(
     autopilot: Autopilot = None,
     settings: Settings = None,
     flight_logs: FlightLogs = None,
+    board: Board = None,
 ) -> None:
     """Run SQL on the tables events, processes, activity, flows, gaps, boots and more."""
     from ..analysis.checks import _invariants
@@ -123,24 +135,10 @@ def query(
     statements(queries[0], file)
     form = form or Rows.__members__.get(suffix(output).upper(), Rows.TABLE)
     with (
-        _database(logs, templates, output, settings, autopilot, flight_logs) as database,
+        _database(logs, templates, output, settings, autopilot, flight_logs, board) as database,
         writing(output) as write,
     ):
         _results.WRITERS[form](*database.stream(queries[0], source=file), write)
-
-
-def print_verdicts(verdicts: Sequence["Verdict"]) -> None:
-    from ..analysis.checks._invariants import cited
-    from ..auditlog.strings import harmless
-
-    for verdict in verdicts:
-        status = verdict.status.upper() if verdict.count else verdict.status
-        print(harmless(f"{status:<10}{verdict.name}: {verdict.claim}"))
-        lines = [f"{f.get('time') or ''} {cited(f)}".strip() for f in verdict.findings[:_SHOWN]]
-        if verdict.count > _SHOWN:
-            lines.append(f"and {verdict.count - _SHOWN:,} more")
-        for line in lines + [f"note: {remark}" for remark in verdict.remarks[:_SHOWN]]:
-            print(" " * 10 + harmless(line))
 
 
 def check(
@@ -152,20 +150,20 @@ def check(
     autopilot: Autopilot = None,
     settings: Settings = None,
     flight_logs: FlightLogs = None,
+    board: Board = None,
+    keys: Keys = None,
 ) -> None:
-    """Exit 0 if no invariant is broken, 1 if one is, and 2 on bad input."""
-    from ..analysis.checks import _invariants
-    from ..auditlog.strings import harmless
+    """Exit 0 if the log is clean, 1 if violated, 3 if inconclusive, and 2 on bad input."""
+    from ..analysis.checks import _invariants, _verdicts
 
     chosen = _invariants.read(invariants or (), only or ())
-    with _database(logs, templates, None, settings, autopilot, flight_logs) as database:
-        caveats, verdicts = _invariants.caveats(database), _invariants.check(database, chosen)
+    with _database(logs, templates, None, settings, autopilot, flight_logs, board) as database:
+        assessment = _verdicts.assess(database, chosen, seal_on(database.log.source, keys))
     if as_json:
-        print(json.dumps({"invariants": list(map(asdict, verdicts)), "caveats": caveats}, indent=2))
+        print(json.dumps(assessment.as_json(), indent=2))
     else:
-        print_verdicts(verdicts)
-        print("", *map(harmless, caveats), sep="\n")
-    raise typer.Exit(int(any(verdict.count for verdict in verdicts)))
+        print_assessment(assessment)
+    raise typer.Exit(_verdicts.EXIT_STATUS[assessment.verdict])
 
 
 def graph(
@@ -223,22 +221,19 @@ def report(
     settings: Settings = None,
     keys: Keys = None,
     flight_logs: FlightLogs = None,
+    board: Board = None,
 ) -> None:
     """Write one HTML file: findings, a timeline, the graph and what was not expected."""
-    from ..analysis.checks import _invariants
+    from ..analysis.checks import _invariants, _verdicts
     from ..analysis.report import _page
 
     chosen = _invariants.read(invariants or (), only or ())
     with (
         writing(output) as write,
-        _database(logs, templates, output, settings, autopilot, flight_logs) as database,
+        _database(logs, templates, output, settings, autopilot, flight_logs, board) as database,
     ):
-        verdicts = _invariants.check(database, chosen)
-        seal = verdict_on(database.log.source, keys)
-        shown = None
-        if seal:
-            shown = _page.Seal(seal.intact, seal.headline, [*map(str, seal.problems), *seal.notes])
+        seal = seal_on(database.log.source, keys)
+        assessment = _verdicts.assess(database, chosen, seal)
         command = shlex.join(["ellipsis", *sys.argv[1:]])
-        write(_page.write(database, verdicts, command, shown).encode())
-    count = sum(verdict.count for verdict in verdicts)
-    complain("report", [f"wrote {output}, with {count:,} finding{'s' * (count != 1)}"])
+        write(_page.render(database, assessment, command, seal).encode())
+    complain("report", [f"wrote {output}. {assessment.headline}"])

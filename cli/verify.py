@@ -13,6 +13,7 @@ from .options import Json, Logs
 from .terminal import complain, print_lines
 
 if TYPE_CHECKING:
+    from ..analysis.checks._verdicts import Seal
     from ..auditlog.input._source import Source
     from ..vault.verify import Verdict
 
@@ -33,6 +34,21 @@ def verdict_on(source: "Source", keys: Sequence[Path] | None) -> "Verdict | None
             raise
         complain("warning", [f"the seals are not checked: {error}"])
         return None
+
+
+def seal_on(source: "Source", keys: Sequence[Path] | None) -> "Seal | None":
+    """The same, for weighing. Seals that cannot be checked vouch for nothing."""
+    from ..analysis.checks._verdicts import Seal
+
+    try:
+        verdict = verdict_on(source, keys)
+    except InputError as error:
+        if keys:
+            raise
+        return Seal(False, f"The seals cannot be checked: {error}", [])
+    if not verdict:
+        return None
+    return Seal(verdict.intact, verdict.headline, [*map(str, verdict.problems), *verdict.notes])
 
 
 def _verify(source: "Source", keys: Sequence[Path], witnesses: Sequence[Path] = ()) -> "Verdict":

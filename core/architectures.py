@@ -106,6 +106,13 @@ def architecture(arch: int) -> str:
 
 
 @cache
+def by_table(name: str) -> int:
+    """An arch= of which architecture() gives this name."""
+    known = (arch for arch in (*ABIS, *_TABLES) if architecture(arch) == name)
+    return next(known, 0)
+
+
+@cache
 def _numbers(table: str | None) -> dict[str, int]:
     return dict(system_calls.syscalls().load_arch_table(table)) if table else {}
 

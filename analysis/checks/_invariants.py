@@ -1,28 +1,39 @@
 """Invariants: SQL queries that return a row for each way in which a log breaks them."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 import duckdb
 
-from ...auditlog.input._files import read_whole
+from ...auditlog.input._files import read_text
+from ...auditlog.input._unpacking import COMPRESSED
 from ...core.errors import InputError
 from ..tables import _values
 from ..tables._database import Database, statements
+from . import _needs
+from ._needs import Needs
 
 SHIPPED = Path(__file__).with_name("invariants")
 MAX_SQL = 1 << 20
 MAX_FINDINGS = 200
 """Of one invariant. More are counted, but not listed."""
 
-_NEEDS = re.compile(r"^\s*--\s*needs:\s*(\w+)\s*$", re.MULTILINE | re.IGNORECASE)
 _ABSENCES = {
     "autopilot": "no program looks like an autopilot; name one with --autopilot",
-    "flights": "no autopilot reaches its loop",
+    "loops": "no autopilot reaches its loop",
+    "flights": "the vehicle does not fly",
 }
+
+_ACTUATORS = """
+    SELECT listed(list(DISTINCT path ORDER BY path)) AS paths,
+           CASE WHEN getvariable('actuators') = '' THEN 'which it drives' ELSE 'as you said' END AS because
+    FROM activity SEMI JOIN actuators USING (boot, path) SEMI JOIN autopilot USING (process)
+    WHERE action IN ('write', 'control') AND NOT regexp_matches(path, '/(enable|period|polarity|export)$')
+    HAVING count(*) > 0"""
 
 Finding = dict[str, Any]
 
@@ -39,27 +50,25 @@ class Invariant:
 class Verdict:
     name: str
     claim: str
-    status: Literal["held", "broken", "unchecked"]
+    status: Literal["held", "broken", "inconclusive", "unchecked"]
     count: int
     findings: list[Finding]
     remarks: list[str]
+    needs: Needs = field(default_factory=Needs)
+    boots: dict[int | None, int] = field(default_factory=dict)
+    """How many findings each boot has, listed or not."""
 
 
 def read_sql(path: Path) -> str:
-    data = read_whole(path, MAX_SQL)
-    if len(data) > MAX_SQL:
-        raise InputError(f"it has over {MAX_SQL:,} bytes", path)
-    try:
-        return data.decode("utf-8-sig").replace("\r\n", "\n")
-    except UnicodeDecodeError as error:
-        raise InputError("it is not UTF-8", path, data.count(b"\n", 0, error.start) + 1) from None
+    return read_text(path, MAX_SQL)
 
 
 def _read(path: Path) -> Invariant:
-    sql, name = read_sql(path), re.sub(r"(?i)\.sql(\.gz|\.zst)?$", "", path.name)
+    sql, name = read_sql(path), re.sub(rf"(?i)\.sql{COMPRESSED}$", "", path.name)
     if [statement.type for statement in statements(sql, path)] != [duckdb.StatementType.SELECT]:
         raise InputError("an invariant is one SELECT, which returns no row if it holds", path)
-    comment = re.match(r"\s*--\s*(.+)", _NEEDS.sub("", sql))
+    _needs.stated_in(sql, path)
+    comment = re.match(r"\s*--\s*(.+)", _needs.COMMENT.sub("", sql))
     return Invariant(name, comment[1].strip() if comment else name, sql, path)
 
 
@@ -82,33 +91,44 @@ def read(paths: Sequence[Path] = (), only: Iterable[str] = ()) -> list[Invariant
 
 
 def _check(database: Database, invariant: Invariant) -> Verdict:
-    for table in _NEEDS.findall(invariant.sql):
+    needs = _needs.stated_in(invariant.sql, invariant.path)
+    for table in needs.tables:
         _, batches = database.stream(f"SELECT 1 FROM {table} LIMIT 1", source=invariant.path)
         if not sum(map(len, batches)):
+            # What is done to an autopilot that never reaches its loop is still found.
+            if table == "loops" and (found := _ask(database, invariant, needs)).count:
+                return found
             why = _ABSENCES.get(table, f"the table {table} is empty")
-            return Verdict(invariant.name, invariant.claim, "unchecked", 0, [], [why])
+            return Verdict(invariant.name, invariant.claim, "unchecked", 0, [], [why], needs)
+    return _ask(database, invariant, needs)
 
+
+def _ask(database: Database, invariant: Invariant, needs: Needs) -> Verdict:
     findings: list[Finding] = []
     remarks: list[str] = []
-    count = 0
+    boots: Counter[int | None] = Counter()
+    known = range(len(database.summary.boots))
     schema, batches = database.stream(invariant.sql, source=invariant.path)
     keys = _values.keys(schema)
     for batch in batches:
-        if len(findings) == MAX_FINDINGS and "remark" not in schema.names:
-            count += len(batch)
+        if len(findings) == MAX_FINDINGS and "remark" not in keys:
+            told = batch[keys.index("boot")].to_pylist() if "boot" in keys else [None] * len(batch)
+            boots.update(boot if type(boot) is int and boot in known else None for boot in told)
             continue
         for row in _values.rows(batch):
             found = dict(zip(keys, row, strict=True))
-            remark = found.pop("remark", False)
-            told = found.pop("finding", None)
-            told = told or ", ".join(f"{n}={_values.as_text(v)}" for n, v in found.items())
-            count += not remark
-            if remark and len(remarks) < MAX_FINDINGS:
-                remarks.append(cited({**found, "finding": told}))
-            elif not remark and len(findings) < MAX_FINDINGS:
-                findings.append({"finding": _values.as_text(told), **found})
-    status: Literal["held", "broken"] = "broken" if count else "held"
-    return Verdict(invariant.name, invariant.claim, status, count, findings, remarks)
+            remark, words = found.pop("remark", False), found.pop("finding", None)
+            words = words or ", ".join(f"{n}={_values.as_text(v)}" for n, v in found.items())
+            if remark:
+                remarks += [cited({**found, "finding": words})][: MAX_FINDINGS - len(remarks)]
+                continue
+            boot = found.get("boot")
+            boots[boot if type(boot) is int and boot in known else None] += 1
+            if len(findings) < MAX_FINDINGS:
+                findings.append({"finding": _values.as_text(words), **found})
+    status: Literal["held", "broken"] = "broken" if boots else "held"
+    name, claim = invariant.name, invariant.claim
+    return Verdict(name, claim, status, boots.total(), findings, remarks, needs, dict(boots))
 
 
 def cited(finding: Finding) -> str:
@@ -123,7 +143,7 @@ def check(database: Database, invariants: Iterable[Invariant]) -> list[Verdict]:
 
 
 def caveats(database: Database) -> list[str]:
-    """What a reader must know before trusting a verdict."""
+    """What the verdict takes the vehicle to be."""
     summary = database.summary
     told = [
         f"The autopilot is {row['exe']}, because {row['because']}."
@@ -133,24 +153,11 @@ def caveats(database: Database) -> list[str]:
     ]
     if database.settings["autopilot"] and not told:
         raise InputError(f"no program in the log is {database.settings['autopilot']}")
-    [blind] = database.rows("""
-        SELECT coalesce(sum(events) FILTER (path IS NULL), 0)::BIGINT AS unknown,
-               coalesce(sum(events), 0)::BIGINT AS writes
-        FROM activity WHERE action = 'write' AND success""")
-    if blind["unknown"]:
+    told += [
+        f"The actuators are {row['paths']}, {row['because']}." for row in database.rows(_ACTUATORS)
+    ]
+    if steps := len(summary.clock_steps):
         told.append(
-            f"{blind['unknown']:,} of {blind['writes']:,} writes went to descriptors whose opening"
-            " is not in the log, or is ambiguous."
+            f"The clock is stepped {steps:,} times." if steps > 1 else "The clock steps once."
         )
-    dropped = sum(boot.audit_lost for boot in summary.boots)
-    counts = (
-        (summary.lost_events, "events are missing from the log"),
-        (dropped, "records were dropped by the kernel"),
-        (summary.unexpanded_events, "events are in runs whose template is missing"),
-        (summary.unparsed_lines, "lines could not be read"),
-        (len(summary.clock_steps), "steps of the clock disturb the order of times"),
-    )
-    told += [f"{count:,} {what}." for count, what in counts if count]
-    if summary.missing["rotated"]:
-        told.append("The log does not reach back to the boot, or lacks a rotated file.")
-    return told + summary.assumptions[:10]
+    return told + summary.assumptions[:10] + database.log.source.left_out[:10]

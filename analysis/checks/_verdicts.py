@@ -1,15 +1,39 @@
 """The verdict on a log: clean, violated or inconclusive, for each vehicle and for all of them."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
+from .. import flightlog
 from ..tables._database import Database
-from . import _invariants
+from . import _blindness, _invariants
+from ._doubt import Doubt
 from ._invariants import Invariant, Verdict
+
+__all__ = ["EXIT_STATUS", "Assessment", "Doubt", "Seal", "Vehicle", "Word", "assess", "weigh"]
 
 Word = Literal["clean", "violated", "inconclusive"]
 EXIT_STATUS: dict[Word, int] = {"clean": 0, "violated": 1, "inconclusive": 3}
+WORST_FIRST: tuple[Word, ...] = ("violated", "inconclusive", "clean")
+
+_VEHICLES = """
+    SELECT node, list(DISTINCT boot ORDER BY boot) AS boots,
+           coalesce(list(DISTINCT exe ORDER BY exe) FILTER (exe IS NOT NULL), []) AS autopilots,
+           bool_or(process IN (SELECT process FROM loops)) AS looped
+    FROM boots LEFT JOIN autopilot USING (boot) GROUP BY node ORDER BY node"""
+_ABSENCES = {
+    "autopilot": (
+        "No program looks like an autopilot.",
+        "Name it with --autopilot, and have the rules select its calls.",
+    ),
+    "loops": (
+        "The autopilot does not reach its loop.",
+        "Give the log of the flight, and have the rules select the loop's writes and ioctls.",
+    ),
+}
 
 
 class Seal(NamedTuple):
@@ -18,22 +42,6 @@ class Seal(NamedTuple):
     intact: bool
     headline: str
     details: Sequence[str]
-
-
-@dataclass(frozen=True)
-class Doubt:
-    """A place where the log is blind, and that matters to these invariants."""
-
-    kind: str
-    blind: str
-    mend: str
-    invariants: list[str]
-    boot: int | None = None
-    """None for the whole log."""
-    since: str | None = None
-    until: str | None = None
-    file: str | None = None
-    line: int | None = None
 
 
 @dataclass(frozen=True)
@@ -61,23 +69,101 @@ class Assessment:
         return asdict(self)
 
 
+def word_for(findings: int, doubts: int) -> Word:
+    return "violated" if findings else "inconclusive" if doubts else "clean"
+
+
+def _absences(vehicles: Sequence[dict[str, Any]], verdicts: Sequence[Verdict]) -> Iterator[Doubt]:
+    """Each vehicle needs an autopilot of its own."""
+    if not vehicles:
+        yield Doubt(
+            "absence", "The log has no event.", "Give the log of the flight.", _all(verdicts)
+        )
+        return
+    for vehicle in vehicles:
+        lacks = ["autopilot"] * (not vehicle["autopilots"]) + ["loops"] * (not vehicle["looped"])
+        wanted = {*lacks, "flights"} if lacks else set()
+        if names := [v.name for v in verdicts if wanted.intersection(v.needs.tables)]:
+            for boot in vehicle["boots"]:
+                yield Doubt("absence", *_ABSENCES[lacks[0]], names, boot)
+    for verdict in verdicts:
+        if verdict.status == "unchecked" and not _ABSENCES.keys() & verdict.needs.tables:
+            blind = f"The invariant {verdict.name} is unchecked: {verdict.remarks[0]}."
+            yield Doubt("absence", blind, "Give a log that has what it needs.", [verdict.name])
+
+
+def _all(verdicts: Sequence[Verdict]) -> list[str]:
+    return [verdict.name for verdict in verdicts]
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _tell_what_followed(database: Database, verdicts: Sequence[Verdict]) -> None:
+    if not database.rows("FROM flight_logs WHERE first IS NOT NULL LIMIT 1"):
+        return
+    for finding in (finding for verdict in verdicts for finding in verdict.findings):
+        boot, time = finding.get("boot"), finding.get("time")
+        # A user's invariant may mean anything by those names.
+        with suppress(ValueError):
+            if type(boot) is int and boot in range(len(database.summary.boots)):
+                moment = datetime.fromisoformat(str(time).removesuffix("Z"))
+                if then := flightlog.what_next(database, boot, moment):
+                    finding["then"] = then
+
+
+def _headline(word: Word, verdicts: Sequence[Verdict], doubts: Sequence[Doubt]) -> str:
+    blind = f"the log is blind in {_counted(len(doubts), 'place')}"
+    if word == "clean":
+        return "Clean: nothing is wrong, and the log could have shown it."
+    if word == "inconclusive":
+        return f"Inconclusive: nothing is found, but {blind}."
+    broken = ", ".join(verdict.name for verdict in verdicts if verdict.count)
+    found = _counted(sum(verdict.count for verdict in verdicts), "finding")
+    return f"Violated: {found}, against {broken}." + f" Besides, {blind}." * bool(doubts)
+
+
+def weigh(database: Database, verdicts: Sequence[Verdict], seal: Seal | None = None) -> Assessment:
+    """Sets what the invariants found beside what the log could have shown."""
+    caveats, rows = _invariants.caveats(database), database.rows(_VEHICLES)
+    _tell_what_followed(database, verdicts)
+    doubts, assumptions = _blindness.find(database, verdicts)
+    doubts[:0] = _absences(rows, verdicts)
+    if seal and not seal.intact:
+        mend = '"ellipsis verify" says where. Use a vault\'s copy.'
+        doubts.insert(
+            0, Doubt("seal", f"The seal is broken. {seal.headline}", mend, _all(verdicts))
+        )
+
+    doubted = {name for doubt in doubts for name in doubt.invariants}
+    weighed = [
+        replace(v, status="inconclusive") if v.status == "held" and v.name in doubted else v
+        for v in verdicts
+    ]
+    weighed.sort(key=lambda verdict: (verdict.status != "broken", verdict.status == "held"))
+
+    # What has no boot counts against every vehicle.
+    tally: dict[int | None, list[int]] = defaultdict(lambda: [0, 0])
+    for verdict in verdicts:
+        for boot, count in verdict.boots.items():
+            tally[boot][0] += count
+    for doubt in doubts:
+        tally[doubt.boot][1] += 1
+    vehicles = []
+    for row in rows:
+        found, blind = map(sum, zip(*(tally[boot] for boot in [None, *row["boots"]]), strict=True))
+        word = word_for(found, blind)
+        vehicles.append(Vehicle(row["node"], row["boots"], row["autopilots"], word, found, blind))
+    vehicles.sort(key=lambda vehicle: WORST_FIRST.index(vehicle.verdict))
+
+    word = word_for(sum(verdict.count for verdict in verdicts), len(doubts))
+    assumed = list(dict.fromkeys(assumption.blind for assumption in assumptions))
+    headline = _headline(word, verdicts, doubts)
+    return Assessment(word, headline, vehicles, doubts, assumed, weighed, caveats)
+
+
 def assess(
     database: Database, invariants: Iterable[Invariant], seal: Seal | None = None
 ) -> Assessment:
     return weigh(database, _invariants.check(database, invariants), seal)
-
-
-def weigh(database: Database, verdicts: Sequence[Verdict], seal: Seal | None = None) -> Assessment:
-    caveats = _invariants.caveats(database)
-    doubts = [
-        Doubt("absence", v.remarks[0], "Give the whole log.", [v.name])
-        for v in verdicts
-        if v.status == "unchecked"
-    ]
-    if seal and not seal.intact:
-        doubts.append(Doubt("seal", seal.headline, "Give a vault's copy.", []))
-    findings = sum(v.count for v in verdicts)
-    word: Word = "violated" if findings else "inconclusive" if doubts else "clean"
-    boots = [row["boot"] for row in database.rows("SELECT boot FROM boots")]
-    vehicle = Vehicle(None, boots, [], word, findings, len(doubts))
-    return Assessment(word, word.capitalize(), [vehicle], doubts, [], list(verdicts), caveats)

@@ -19,7 +19,10 @@ from ._events import SCHEMA, TIME, Tabulator
 
 SETTINGS: dict[str, str | float] = {
     "autopilot": "",
-    "actuators": r"/pwmchip\d+/|^/dev/pwm|^/sys/class/gpio/",
+    "actuators": "",
+    "files": r"(?i)/ardu[a-z]*\.stg$|/(ardupilot|apm)/.*\.(stg|para?m|lua)$|^/etc/default/ardu"
+    r"|/systemd/system/ardu[^/]*\.service|/px4/.*(/parameters[^/]*|\.config)$",
+    "trusted": r"^(/usr)?/(lib/systemd/[^/]+|s?bin/(auditd|udevadm|rsyslogd|runc|crun|ellipsis-\w+))$",
     "peers": "",
     "max_pause": 0.02,
     "landmarks": "",
@@ -142,7 +145,7 @@ class Database:
             if name not in self._made and re.search(asked, sql, re.IGNORECASE):
                 self._made.add(name)
                 definition = re.sub(r"--.*", "", (_SQL / f"{name}.sql").read_text())
-                self._derive(definition)
+                self._derive(re.sub(r"'[^']*'", "", definition))
                 kind = "VIEW" if name in _VIEWS else "TABLE"
                 with explained(f"the table {name}"):
                     self._connection.execute(f"CREATE {kind} {name} AS {definition}")

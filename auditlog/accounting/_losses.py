@@ -210,6 +210,10 @@ class Accounting:
         """The lines before which records are known to be missing, so far."""
         return sorted(self._boots.all[boot].serials.resumptions() + self._drops[boot])
 
+    def drops(self) -> list[int]:
+        """The lines at which the kernel says that it has dropped or refused more."""
+        return sorted(line for lines in self._drops.values() for line in lines)
+
     def flaws(self, boot: int) -> list[int]:
         """The breaks, and the lines that are damaged or follow a missing file."""
         return self.breaks(boot) + self.damaged + self._source.skips()

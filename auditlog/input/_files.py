@@ -122,6 +122,17 @@ _PACKERS: dict[str, Callable[[Any], Any]] = {
 }
 
 
+def read_text(path: Path, limit: int) -> str:
+    """Of a small file that a person wrote."""
+    data = read_whole(path, limit)
+    if len(data) > limit:
+        raise InputError(f"it has over {limit:,} bytes", path)
+    try:
+        return data.decode("utf-8-sig").replace("\r\n", "\n")
+    except UnicodeDecodeError as error:
+        raise InputError("it is not UTF-8", path, data.count(b"\n", 0, error.start) + 1) from None
+
+
 @contextmanager
 def output(path: Path | None) -> Iterator[Write]:
     """Write to standard output, or to a file that is compressed if its name says so."""

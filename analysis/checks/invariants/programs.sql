@@ -1,5 +1,7 @@
 -- The autopilot starts no program.
 -- needs: autopilot
+-- during: run
+-- calls: running
 WITH RECURSIVE descendants(process, root) AS (
     SELECT process, process FROM autopilot
     UNION

@@ -6,22 +6,34 @@ WITH own AS (
     SELECT boot, exe,
            exe = getvariable('autopilot') OR parse_filename(exe) = getvariable('autopilot') AS given,
            bool_or(expected) AS templated,
-           regexp_matches(exe, '/(ardu(copter|plane|rover|sub)[^/]*|px4)$') AS named,
-           coalesce(sum(events) FILTER (action = 'write' AND actuator), 0) AS writes,
-           sum(events) AS events
-    FROM own LEFT JOIN (SELECT boot, path, true AS actuator FROM actuators) USING (boot, path)
-    GROUP BY boot, exe
-), chosen AS (
-    SELECT boot, exe,
-           CASE WHEN given THEN 'you named it'
-                WHEN templated THEN 'it has templates'
-                WHEN named THEN 'of its name'
-                ELSE 'it writes the actuators most' END AS because
-    FROM programs
+           regexp_matches(exe, '/(ardu(copter|plane|rover|sub|heli|pilot)[^/]*|antennatracker|blimp|px4)$')
+               AS named,
+           coalesce(sum(events) FILTER (
+               action IN ('write', 'control') AND CASE WHEN getvariable('actuators') = ''
+               THEN is_pwm(path) OR is_bus(path) ELSE matches(path, getvariable('actuators')) END
+           ), 0) AS writes,
+           sum(events) > 100 AS busy, min(event) AS event, max(last_event) AS last_event
+    FROM own GROUP BY boot, exe
+), best AS (
+    SELECT * FROM programs
     WHERE given OR (getvariable('autopilot') = '' AND (templated OR named OR writes > 0))
     QUALIFY row_number() OVER (
-        PARTITION BY boot ORDER BY templated DESC, named DESC, writes DESC, events DESC, exe
+        PARTITION BY boot
+        ORDER BY templated AND (named OR writes > 0) DESC, named AND writes > 0 DESC,
+                 named AND busy DESC, templated DESC, writes > 100 DESC, named DESC,
+                 CASE WHEN named THEN event ELSE -writes END, exe
     ) = 1
+), chosen AS (
+    -- Another build or vehicle type may run before or after it.
+    SELECT p.boot, p.exe,
+           CASE WHEN p.given THEN 'you named it'
+                WHEN p.templated THEN 'it has templates'
+                WHEN p.named THEN 'of its name'
+                ELSE 'it writes the actuators most' END AS because
+    FROM programs p JOIN best b USING (boot)
+    WHERE p.exe = b.exe OR (
+        p.named AND p.busy AND NOT b.given AND (p.event > b.last_event OR p.last_event < b.event)
+    )
 )
 SELECT boot, process, pid, exe, because, min(first) AS first, max(last) AS last,
        sum(events)::BIGINT AS events, min(event) AS event, max(last_event) AS last_event

@@ -1,31 +1,44 @@
--- The log does not say when a vehicle is armed. So the loop is the thread with the commonest write,
--- to an actuator if there is one, and a flight begins when it has made that call 100 times.
-WITH beats AS (
-    SELECT process, tid, comm, syscall, descriptor, sum(events) AS calls
-    FROM activity LEFT JOIN (SELECT boot, path, true AS actuator FROM actuators) USING (boot, path)
-    WHERE process IN (SELECT process FROM autopilot) AND descriptor IS NOT NULL AND action <> 'control'
-    GROUP BY process, tid, comm, syscall, descriptor, action
-    HAVING calls > 100
-    QUALIFY row_number() OVER (
-        PARTITION BY process
-        ORDER BY bool_or(actuator) DESC NULLS LAST, action = 'write' DESC, calls DESC, descriptor
-    ) = 1
-), made AS NOT MATERIALIZED (
-    SELECT b.process, b.tid, b.comm, event, time, coalesce(latest, time) AS latest
-    FROM events e JOIN beats b
-      ON (e.process, e.syscall, e.a0) = (b.process, b.syscall, b.descriptor)
-     AND e.tid IS NOT DISTINCT FROM b.tid
-), loops AS (
-    SELECT process, tid, comm, min(event, 100)[100] AS event, arg_min(time, event, 100)[100] AS first
-    FROM made GROUP BY ALL
-), stretches AS (
-    -- The period is measured 5 s at a time, or a step of the clock would swell it.
-    SELECT process, epoch(max(latest) - min(time)) AS seconds, count(*) - 1 AS turns
-    FROM made JOIN loops USING (process) WHERE made.event >= loops.event
-    GROUP BY process, epoch_ms(time) // 5000
-), periods AS (
-    SELECT process, sum(seconds) / nullif(sum(turns), 0) AS period FROM stretches GROUP BY process
+-- With a flight log, each stretch in which the vehicle was armed. Without, all of the loop.
+WITH logs AS (
+    SELECT l.process, f.log, f.status, f.first, f.last, to_microseconds((f.error * 1e6)::BIGINT) AS error
+    FROM flight_logs f JOIN loops l ON l.boot = f.boot AND coalesce(l.process = f.process, true)
+    WHERE f.first IS NOT NULL
+    QUALIFY status <> 'unproven' OR bool_and(status = 'unproven') OVER (PARTITION BY l.process)
+), known AS (
+    SELECT logs.process, true AS armed, a.first - error AS first, CASE WHEN disarmed THEN a.last + error END AS last
+    FROM arming a JOIN logs USING (log)
+    UNION ALL
+    -- The autopilot opens its log by the time that it arms, and keeps it. Any other speaks only for its own span.
+    SELECT process, NULL, lag(last) OVER (PARTITION BY process ORDER BY first), first
+    FROM logs QUALIFY status = 'unproven'
+    UNION ALL
+    SELECT process, NULL, max(last), NULL FROM logs GROUP BY process HAVING arg_max(status, last) <> 'whole'
+    UNION ALL
+    -- It flew at other times too, if it wrote other flight logs.
+    SELECT process, NULL, min(first), max(last) FROM activity a SEMI JOIN logs USING (process)
+    WHERE action = 'write' AND regexp_matches(path, '(?i)\.(bin|ulg)$')
+    GROUP BY process, path
+    HAVING NOT EXISTS (
+        FROM logs WHERE logs.process = a.process AND logs.first < max(a.last) AND logs.last > min(a.first)
+    )
+    UNION ALL
+    SELECT process, NULL, NULL, NULL FROM loops ANTI JOIN logs USING (process)
+), spells AS (
+    SELECT l.*, armed, k.first AS began, k.last AS ended, v.until
+    FROM known k JOIN loops l USING (process) JOIN lives v USING (process)
+    WHERE coalesce(k.first < v.until, true) AND coalesce(k.last > l.first, true) AND coalesce(k.first < k.last, true)
+), numbered AS (
+    SELECT s.*,
+           (SELECT max(e.event) FROM landmarks e WHERE e.boot = s.boot AND e.time <= s.began) AS begun,
+           (SELECT max(e.event) FROM landmarks e
+            WHERE e.boot = s.boot AND e.time <= coalesce(s.ended, s.until)) AS final
+    FROM spells s
 )
-SELECT boot, process, pid, exe, tid, comm, loops.first, last, period, loops.event, last_event
-FROM loops JOIN periods USING (process) JOIN autopilot USING (process)
-ORDER BY loops.event
+SELECT boot, process, pid, exe, tid, comm,
+       CASE WHEN begun > event THEN began ELSE first END AS first,
+       least(ended, last) AS last, period, greatest(begun, event) AS event,
+       CASE WHEN ended < last THEN final ELSE last_event END AS last_event,
+       armed, least(ended, until) AS until,
+       CASE WHEN ended < last THEN final ELSE greatest(final, last_event) END AS until_event
+FROM numbered
+ORDER BY event

@@ -1,0 +1,187 @@
+"""Which audit rules were in force when, as recorded or inferred, and what they leave out."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+from ...core.architectures import by_table, syscall_number
+from ..tables import _values
+from ..tables._database import Database
+from . import _rules
+from ._doubt import Doubt, Lead
+from ._needs import ROADS
+from ._rules import Rule
+
+MEND = "Load the complete rules, from /usr/share/ellipsis/ or templates/."
+MAX_CHANGES = 10_000
+"""Of the rules, in one boot."""
+_TITLE_LIMIT, _SHOWN = 127, 8
+_COMPATIBLE = {"arm64": "arm", "x86_64": "i386"}
+
+_CHANGES = """
+    WITH listings AS (
+        SELECT boot, event, time, file, line, list(rule ORDER BY position) FILTER (rule IS NOT NULL) AS texts
+        FROM rules WHERE complete GROUP BY ALL
+    )
+    SELECT boot, event, time, file, line, 'list' AS operation, texts, NULL AS argv, NULL AS title
+    FROM listings
+    UNION ALL
+    SELECT boot, c.event, c.time, c.file, c.line,
+           CASE WHEN disables OR regexp_matches(records, 'type=DAEMON_(END|ABORT) ') THEN 'off'
+                WHEN regexp_matches(records, ' audit_enabled=[12] |type=DAEMON_START ') THEN 'on'
+                ELSE operation END AS what, NULL, p.argv, title
+    FROM reconfigurations c LEFT JOIN processes p USING (boot, process)
+    WHERE what IN ('add_rule', 'remove_rule', 'off', 'on')
+    ORDER BY boot, event"""
+_SEEN = """
+    SELECT boot, arch, syscall, exe, bool_or(process IN (SELECT process FROM autopilot)) AS own
+    FROM activity a
+    WHERE is_selected(syscall, key, types) AND arch IS NOT NULL
+    GROUP BY ALL ORDER BY boot, own DESC, sum(events) DESC"""
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class _Period:
+    """It lasts until the next begins."""
+
+    start: Row | None = None
+    rules: tuple[Rule, ...] = ()
+    source: str = "none"
+    """"listed", "typed" on command lines, "none" yet, "unknown", or "thinned" by who knows what."""
+    on: bool = True
+
+
+def _typed(change: Row) -> tuple[str, Rule] | None:
+    """A process title is cut at 128 bytes, and may be the shell's from before the exec."""
+    words = json.loads(change["argv"] or "[]")
+    title = change["title"] or ""
+    command = " ".join(words) if words and all(words) else title * (len(title) < _TITLE_LIMIT)
+    return _rules.parse(command) if re.match(r"\S*auditctl", command) else None
+
+
+def _after(period: _Period, change: Row) -> _Period:
+    operation, period = change["operation"], replace(period, start=change)
+    if operation in ("on", "off"):
+        return replace(period, on=operation == "on")
+    if operation == "list":
+        parsed = filter(None, map(_rules.parse, change["texts"] or ()))
+        return replace(period, rules=tuple(rule for _, rule in parsed), source="listed")
+    letter, rule = _typed(change) or ("", None)
+    known = "typed" if period.source == "none" else period.source
+    if operation == "remove_rule":
+        if letter == "d" and rule in period.rules and known in ("listed", "typed"):
+            return replace(period, rules=tuple(r for r in period.rules if r != rule))
+        # To take away an exemption blinds no one.
+        return period if rule and not rule.always else replace(period, source="thinned")
+    if not rule or letter == "d":
+        return replace(period, source="unknown")
+    rules = (rule, *period.rules) if letter == "A" else (*period.rules, rule)
+    if known == "thinned":
+        return replace(period, rules=(rule,), source="typed")
+    return replace(period, rules=rules, source=known)
+
+
+def _periods(changes: Sequence[Row]) -> list[_Period]:
+    periods = [_Period()]
+    same = itemgetter("operation", "texts", "argv", "title")
+    changes = [next(alike) for _, alike in groupby(changes, same)]
+    for change in changes[:MAX_CHANGES]:
+        new = _after(periods[-1], change)
+        if change["operation"] == "list" and periods[-1].source != "listed":
+            # Nothing has changed since the last change, so the listing holds from then on.
+            periods[-1] = replace(new, start=periods[-1].start)
+        elif replace(new, start=None) != replace(periods[-1], start=None):
+            periods.append(new)
+    if len(changes) > MAX_CHANGES:
+        periods.append(_Period(changes[MAX_CHANGES], source="thinned"))
+    return periods
+
+
+def _some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _SHOWN} more" if len(names) > _SHOWN else ""
+    return ", ".join(names[:_SHOWN]) + more
+
+
+class _Boot:
+    def __init__(self, seen: list[Row], calls: Sequence[str], trusted: _rules.Trust) -> None:
+        self._seen, self._trusted = seen, trusted
+        self._table: str = seen[0]["arch"]
+        self._calls = calls
+
+    def _on(self, table: str) -> list[str]:
+        return [c for c in self._calls if syscall_number(by_table(table), c) is not None]
+
+    def _reach(self, period: _Period, table: str) -> _rules.Reach:
+        return _rules.reach(period.rules, by_table(table), self._on(table), self._trusted)
+
+    def _explain(self, rules: Sequence[Rule]) -> bool:
+        """Rules from before the log show by what they select."""
+        return all(
+            _rules.may_select(rules, by_table(row["arch"]), row["syscall"], row["exe"] or "")
+            for row in self._seen
+        )
+
+    def _assumption(self) -> str:
+        seen = {row["syscall"] for row in self._seen}
+        unseen = [
+            road
+            for road, calls in ROADS.items()
+            if set(calls.split()) <= set(self._calls) and seen.isdisjoint(calls.split())
+        ]
+        told = "The audit rules select every call that matters, though the log does not list them."
+        if all(row["own"] for row in self._seen):
+            told += " It has no call of any other program."
+        return told + (f" It has no example of {_some(unseen)}." if unseen else "")
+
+    def judge(self, period: _Period, all_typed: Sequence[Rule]) -> Iterator[tuple[str, list[str]]]:
+        """What is missing, with the needs that this concerns; or with none, what is assumed."""
+        if not period.on:
+            yield "Auditing was switched off, or auditd stopped.", ["time"]
+        elif period.source == "thinned":
+            yield "Audit rules were removed.", ["time"]
+        elif period.source not in ("listed", "typed"):
+            yield self._assumption(), []
+        elif (reach := self._reach(period, self._table)).missing:
+            if period.source == "typed" and not (reach.hidden or self._explain(all_typed)):
+                yield self._assumption(), []
+                return
+            what = "any call" if reach.missing == self._on(self._table) else _some(reach.missing)
+            limits = f" for every program ({_some(reach.limits)})" if reach.limits else ""
+            yield f"The audit rules do not select {what}{limits}.", reach.missing
+        else:
+            if reach.exemptions:
+                yield f"What the rules exempt is harmless: {_some(reach.exemptions)}.", []
+            if (other := _COMPATIBLE.get(self._table)) and self._reach(period, other).missing:
+                yield "No 32-bit program ran, since the rules do not select all of their calls.", []
+
+
+def leads(database: Database, calls: Sequence[str]) -> Iterator[Lead]:
+    """For the boots that have an autopilot, over these calls."""
+
+    @cache
+    def trusted(exe: str) -> bool:
+        return bool(database.rows("SELECT trusted($1) AS it", exe)[0]["it"])
+
+    by_boot = itemgetter("boot")
+    changes = {
+        b: list(rows) for b, rows in groupby(_values.plain(database.rows(_CHANGES)), by_boot)
+    }
+    for number, rows in groupby(database.rows(_SEEN), by_boot):
+        seen = list(rows)
+        if not seen[0]["own"]:
+            continue
+        boot, periods = _Boot(seen, calls, trusted), _periods(changes.get(number, []))
+        all_typed = list({rule for period in periods for rule in period.rules})
+        for period, following in zip(periods, [*periods[1:], _Period()], strict=True):
+            start, end = period.start or {}, following.start or {}
+            place = start.get("time"), end.get("time"), start.get("file"), start.get("line")
+            for told, concerns in boot.judge(period, all_typed):
+                doubt = Doubt("rules", told, MEND, [], number, *place)
+                yield Lead(doubt, frozenset(concerns or calls), assumed=not concerns)

@@ -1,0 +1,12 @@
+SELECT boot, ['log'] AS concerns, status = 'unproven' AS assumed,
+       CASE status WHEN 'unproven' THEN concat(file, ' is genuine, though the audit log cannot vouch for it: ', detail)
+                   WHEN 'foreign' THEN concat(file, ' is from another flight: ', detail)
+                   ELSE concat(file, ' cannot be set beside the audit log: ', detail) END AS blind,
+       'Give the flight log that the autopilot wrote during this audit log.' AS mend
+FROM flight_logs WHERE status IN ('unproven', 'foreign', 'unaligned')
+UNION ALL
+SELECT DISTINCT boot, ['time'], true, 'The vehicle is in flight whenever its loop runs, as no --flight-log says when it was armed.', NULL
+FROM flights WHERE armed IS NULL
+UNION ALL
+SELECT DISTINCT boot, ['pauses'], true, 'The loop did not pause within a run whose times are only bounded, unless its template''s timing says so.', NULL
+FROM landmarks SEMI JOIN loops USING (process) WHERE latest IS NOT NULL
