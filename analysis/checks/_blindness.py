@@ -1,4 +1,7 @@
-"""Where a log is blind, and which invariants that matters to. Each file in doubts/ finds one kind."""
+"""Where a log is blind, and which invariants that matters to.
+
+Each query in doubts/ finds one kind of place, and _coverage.py those that the rules leave.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -47,7 +50,7 @@ def _lend_flaws(database: Database) -> None:
         for kind, file, line, lines in found
     ]
     database.lend("flaws", pa.Table.from_pylist(rows, _FLAWS))
-    listed = [{"n": n, "file": name} for n, name in enumerate(names)]
+    listed = [{"n": n, "file": name} for name, n in numbers.items()]
     database.lend("numbered_files", pa.Table.from_pylist(listed, _FILES))
 
 

@@ -23,21 +23,21 @@ MAX_CHANGES = 10_000
 _TITLE_LIMIT, _SHOWN = 127, 8
 _COMPATIBLE = {"arm64": "arm", "x86_64": "i386"}
 
+# In the log's order: a listing has audit's coarse stamp, which can be earlier than its change's.
 _CHANGES = """
-    WITH listings AS (
-        SELECT boot, event, time, file, line, list(rule ORDER BY position) FILTER (rule IS NOT NULL) AS texts
+    SELECT changes.* FROM (
+        SELECT boot, time, file, line, 'list' AS operation, NULL AS argv, NULL AS title,
+               list(rule ORDER BY position) FILTER (rule IS NOT NULL) AS texts
         FROM rules WHERE complete GROUP BY ALL
-    )
-    SELECT boot, event, time, file, line, 'list' AS operation, texts, NULL AS argv, NULL AS title
-    FROM listings
-    UNION ALL
-    SELECT boot, c.event, c.time, c.file, c.line,
-           CASE WHEN disables OR regexp_matches(records, 'type=DAEMON_(END|ABORT) ') THEN 'off'
-                WHEN regexp_matches(records, ' audit_enabled=[12] |type=DAEMON_START ') THEN 'on'
-                ELSE operation END AS what, NULL, p.argv, title
-    FROM reconfigurations c LEFT JOIN processes p USING (boot, process)
-    WHERE what IN ('add_rule', 'remove_rule', 'off', 'on')
-    ORDER BY boot, event"""
+        UNION ALL
+        SELECT boot, c.time, c.file, c.line,
+               CASE WHEN disables OR regexp_matches(records, 'type=DAEMON_(END|ABORT) ') THEN 'off'
+                    WHEN regexp_matches(records, ' audit_enabled=[12] |type=DAEMON_START ')
+                    THEN 'on' ELSE operation END AS what, p.argv, title, NULL
+        FROM reconfigurations c LEFT JOIN processes p USING (boot, process)
+        WHERE what IN ('add_rule', 'remove_rule', 'off', 'on')
+    ) changes JOIN numbered_files USING (file)
+    ORDER BY boot, n, line"""
 _SEEN = """
     SELECT boot, arch, syscall, exe, bool_or(process IN (SELECT process FROM autopilot)) AS own
     FROM activity a

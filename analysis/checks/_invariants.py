@@ -30,9 +30,10 @@ _ABSENCES = {
 
 _ACTUATORS = """
     SELECT listed(list(DISTINCT path ORDER BY path)) AS paths,
-           CASE WHEN getvariable('actuators') = '' THEN 'which it drives' ELSE 'as you said' END AS because
+           if(getvariable('actuators') = '', 'which it drives', 'as you said') AS because
     FROM activity SEMI JOIN actuators USING (boot, path) SEMI JOIN autopilot USING (process)
-    WHERE action IN ('write', 'control') AND NOT regexp_matches(path, '/(enable|period|polarity|export)$')
+    WHERE action IN ('write', 'control')
+      AND NOT regexp_matches(path, '/(enable|period|polarity|export)$')
     HAVING count(*) > 0"""
 
 Finding = dict[str, Any]
@@ -157,7 +158,5 @@ def caveats(database: Database) -> list[str]:
         f"The actuators are {row['paths']}, {row['because']}." for row in database.rows(_ACTUATORS)
     ]
     if steps := len(summary.clock_steps):
-        told.append(
-            f"The clock is stepped {steps:,} times." if steps > 1 else "The clock steps once."
-        )
+        told.append(f"The clock is stepped {f'{steps:,} times' if steps > 1 else 'once'}.")
     return told + summary.assumptions[:10] + database.log.source.left_out[:10]

@@ -1,6 +1,6 @@
 -- A flaw has a line and no time, so it lies between the landmarks that stand around it.
 WITH places AS (
-    SELECT boot, time, n, line FROM landmarks JOIN (SELECT file, min(n) AS n FROM numbered_files GROUP BY ALL) USING (file)
+    SELECT boot, time, n, line FROM landmarks JOIN numbered_files USING (file)
     WHERE NOT reconstructed AND EXISTS (FROM flaws)
 ), placed AS (
     SELECT f.*, before.time AS since, coalesce(before.boot, after.boot) AS boot,

@@ -17,7 +17,7 @@ WITH found AS (
 ), placed AS (
     SELECT *, part = row_number() OVER (PARTITION BY boot, sender, name ORDER BY part) AS unbroken FROM parts
 ), listings AS (
-    SELECT boot, row_number() OVER (ORDER BY min(event)) AS listing, min(event) AS event,
+    SELECT boot, row_number() OVER (ORDER BY min(event)) AS listing,
            arg_min(time, event) AS time, arg_min(file, event) AS file, arg_min(line, event) AS line,
            count(*) FILTER (unbroken) = max(parts) AS complete,
            -- What follows the last line's end is nothing, or a piece of a rule.
@@ -35,6 +35,6 @@ SELECT boot, listing, time, position,
            regexp_extract_all(text, '%..|[^%]+'),
            lambda piece: CASE WHEN piece >= '%80' AND piece[1] = '%' THEN '\x' || lower(piece[2:]) ELSE piece END
        ), ''))) AS rule,
-       complete, file, line, event
+       complete, file, line
 FROM lines
 ORDER BY listing, position
