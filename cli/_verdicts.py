@@ -21,10 +21,10 @@ def _invariant_lines(verdicts: Sequence["Verdict"], nodes: dict[int, str]) -> It
         lines = []
         for finding in verdict.findings[:_SHOWN]:
             node = nodes.get(boot) if type(boot := finding.get("boot")) is int else None
-            lines.append(
-                " ".join(filter(None, (node, str(finding.get("time") or ""), cited(finding))))
-            )
-            lines += [f"  then: {then}" for then in [finding.get("then")] if then]
+            words = node, finding.get("time"), cited(finding)
+            lines.append(" ".join(str(word) for word in words if word))
+            if then := finding.get("then"):
+                lines.append(f"  then: {then}")
         if verdict.count > _SHOWN:
             lines.append(f"and {verdict.count - _SHOWN:,} more")
         lines += [f"note: {remark}" for remark in verdict.remarks[:_SHOWN] if remark not in said]
@@ -36,11 +36,8 @@ def _doubt_lines(doubt: "Doubt", nodes: dict[int, str], everything: int) -> Iter
     node = nodes.get(doubt.boot, "") if doubt.boot is not None else ""
     place = f"[{doubt.file}:{doubt.line}]" if doubt.file else ""
     yield "blind: " + " ".join(filter(None, (node, doubt.blind, place)))
-    times = [
-        f"{word} {time}" for word, time in (("from", doubt.since), ("until", doubt.until)) if time
-    ]
-    if times:
-        yield "  " + " ".join(times)
+    if doubt.since or doubt.until:
+        yield f"  from {doubt.since or 'the start'} to {doubt.until or 'the end'}"
     if len(doubt.invariants) < everything:
         yield f"  it matters to: {', '.join(doubt.invariants)}"
     yield f"  to mend it: {doubt.mend}"

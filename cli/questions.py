@@ -34,9 +34,7 @@ Autopilot = Annotated[
 ]
 Board = Annotated[
     str | None,
-    typer.Option(
-        metavar="NAME|FILE", help="navio2, navigator, or a file that lists the actuators."
-    ),
+    typer.Option(metavar="NAME|FILE", help="navio2, navigator, or a file of actuators."),
 ]
 Settings = Annotated[
     list[str] | None,

@@ -153,8 +153,10 @@ class _Boot:
                 yield self._assumption(), []
                 return
             what = "any call" if reach.missing == self._on(self._table) else _some(reach.missing)
-            limits = f" for every program ({_some(reach.limits)})" if reach.limits else ""
-            yield f"The audit rules do not select {what}{limits}.", reach.missing
+            told = f"No audit rule selects {what}"
+            if reach.limits:
+                told = f"The audit rules are too narrow for {what}: {_some(reach.limits)}"
+            yield f"{told}.", reach.missing
         else:
             if reach.exemptions:
                 yield f"What the rules exempt is harmless: {_some(reach.exemptions)}.", []

@@ -25,6 +25,7 @@ MAX_FINDINGS = 200
 _ABSENCES = {
     "autopilot": "no program looks like an autopilot; name one with --autopilot",
     "loops": "no autopilot reaches its loop",
+    "flight_logs": "no --flight-log is given",
     "flights": "the vehicle does not fly",
 }
 

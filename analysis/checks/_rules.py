@@ -70,11 +70,9 @@ def parse(text: str) -> tuple[str, Rule] | None:
         return None
     named = [canonical(call) for calls in _CALLS.findall(text) for call in calls.split(",")]
     calls = None if not named or "all" in named else frozenset(named)
-    wide = next(
-        ((f.value in _WIDE) == (f.operator == "=") for f in fields if f.name == "arch"), None
-    )
+    widths = ((f.value in _WIDE) == (f.operator == "=") for f in fields if f.name == "arch")
     narrowing = tuple(filter(_narrows, fields))
-    return found[1], Rule("always" in words, lists.pop(), calls, wide, narrowing)
+    return found[1], Rule("always" in words, lists.pop(), calls, next(widths, None), narrowing)
 
 
 def _exemption(rule: Rule) -> Sequence[Field] | None:
@@ -115,9 +113,7 @@ def _obstacles(rules: Iterable[Rule]) -> Iterator[Rule]:
     """Rules outside the exit list that hide tasks or records."""
     for rule in rules:
         types = [f for f in rule.fields if f.name == "msgtype"]
-        hides = not types or any(
-            f.operator != "=" or _NEEDED_RECORDS.fullmatch(f.value) for f in types
-        )
+        hides = all(f.operator != "=" or _NEEDED_RECORDS.fullmatch(f.value) for f in types)
         if (rule.list == "task" and not rule.always) or (rule.list == "exclude" and hides):
             yield rule
 
@@ -134,7 +130,7 @@ def reach(rules: Sequence[Rule], arch: int, calls: Sequence[str], trusted: Trust
         (exemptions if harmless else limits)[told and f"not {told}"] = None
         return harmless
 
-    hidden = not all([is_harmless(rule.fields) for rule in _obstacles(rules)])
+    hidden = not all(is_harmless(rule.fields) for rule in _obstacles(rules))
     barred = hidden
     for call in calls:
         selected = False

@@ -76,9 +76,7 @@ def word_for(findings: int, doubts: int) -> Word:
 def _absences(vehicles: Sequence[dict[str, Any]], verdicts: Sequence[Verdict]) -> Iterator[Doubt]:
     """Each vehicle needs an autopilot of its own."""
     if not vehicles:
-        yield Doubt(
-            "absence", "The log has no event.", "Give the log of the flight.", _all(verdicts)
-        )
+        yield Doubt("absence", "The log has no event.", "Give the flight's log.", _all(verdicts))
         return
     for vehicle in vehicles:
         lacks = ["autopilot"] * (not vehicle["autopilots"]) + ["loops"] * (not vehicle["looped"])
@@ -126,15 +124,17 @@ def _headline(word: Word, verdicts: Sequence[Verdict], doubts: Sequence[Doubt]) 
 
 def weigh(database: Database, verdicts: Sequence[Verdict], seal: Seal | None = None) -> Assessment:
     """Sets what the invariants found beside what the log could have shown."""
+    # Flight logs are optional, unless they are all that is asked about.
+    asked = [v for v in verdicts if v.status != "unchecked" or "flight_logs" not in v.needs.tables]
+    verdicts = asked or verdicts
     caveats, rows = _invariants.caveats(database), database.rows(_VEHICLES)
     _tell_what_followed(database, verdicts)
     doubts, assumptions = _blindness.find(database, verdicts)
     doubts[:0] = _absences(rows, verdicts)
     if seal and not seal.intact:
         mend = '"ellipsis verify" says where. Use a vault\'s copy.'
-        doubts.insert(
-            0, Doubt("seal", f"The seal is broken. {seal.headline}", mend, _all(verdicts))
-        )
+        told = f"The seal does not vouch for the log. {seal.headline}"
+        doubts.insert(0, Doubt("seal", told, mend, _all(verdicts)))
 
     doubted = {name for doubt in doubts for name in doubt.invariants}
     weighed = [

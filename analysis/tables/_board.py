@@ -32,9 +32,8 @@ def actuators(board: str) -> str:
         said = {name.lower(): value for name, value in tomllib.loads(text).items()}
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         cause, _, place = str(error).partition(" (at line ")
-        raise InputError(
-            cause, path, int(place.partition(",")[0] or text.count("\n") or 1)
-        ) from None
+        line = int(place.partition(",")[0] or text.count("\n") or 1)
+        raise InputError(cause, path, line) from None
 
     def refuse(name: str, cause: str) -> InputError:
         before = re.split(rf"(?im)^[ \t\[\"']*{re.escape(name)}\b", text, maxsplit=1)

@@ -22,7 +22,8 @@ SETTINGS: dict[str, str | float] = {
     "actuators": "",
     "files": r"(?i)/ardu[a-z]*\.stg$|/(ardupilot|apm)/.*\.(stg|para?m|lua)$|^/etc/default/ardu"
     r"|/systemd/system/ardu[^/]*\.service|/px4/.*(/parameters[^/]*|\.config)$",
-    "trusted": r"^(/usr)?/(lib/systemd/[^/]+|s?bin/(auditd|udevadm|rsyslogd|runc|crun|ellipsis-\w+))$",
+    "trusted": r"^(/usr)?/(lib/systemd/[^/]+"
+    r"|s?bin/(auditd|udevadm|rsyslogd|runc|crun|ellipsis-\w+))$",
     "peers": "",
     "max_pause": 0.02,
     "landmarks": "",

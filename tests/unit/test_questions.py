@@ -150,7 +150,8 @@ def test_of_two_autopilots_that_start_together_the_second_is_the_intruder(tmp_pa
 def test_switching_audit_off_is_a_finding_unless_the_log_ends_there(tmp_path):
     story, shell, autopilot = take_off()
     configuration(story, shell, autopilot)
-    verdict = cli.verdicts(story.save(tmp_path / "a.log"))["configuration"]
+    verdict = cli.verdicts(story.save(tmp_path / "a.log"), status=3)["configuration"]
+    assert verdict["status"] == "inconclusive"
     assert "the log ends as /sbin/auditctl" in verdict["remarks"][0]
     story.wait(30)
     story.event(("SERVICE_STOP", "pid=1 uid=0 msg='unit=cron'"))
@@ -173,14 +174,13 @@ def test_what_is_no_pause(tmp_path, cause):
     story.wait(1)
     autopilot.loop(500)
     options = ["--set", "max_pause=1.5"] * (cause == "setting")
-    assert broken(story.save(tmp_path / "a.log"), *options, status=0) == {}
+    assert broken(story.save(tmp_path / "a.log"), *options, status=3 * (cause == "loss")) == {}
 
 
 def test_without_an_autopilot_nothing_is_said_to_hold(flight):
-    assert {v["status"] for v in cli.verdicts(flight.full).values()} == {"unchecked"}
-    assert {v["status"] for v in cli.verdicts(flight.full, "--autopilot", "hoverd").values()} == {
-        "held"
-    }
+    assert {v["status"] for v in cli.verdicts(flight.full, status=3).values()} == {"unchecked"}
+    named = cli.verdicts(flight.full, "--autopilot", "hoverd")
+    assert {verdict["status"] for verdict in named.values()} == {"held"}
     assert (
         "no program in the log is x"
         in cli.ellipsis("check", flight.full, "--autopilot=x", status=2).err
@@ -195,7 +195,7 @@ def test_an_invariant_of_ones_own(flight, tmp_path):
         "check", flight.full, "-i", tmp_path, "--only=Big", "--set=most=44", status=1
     ).out
     assert out.startswith("BROKEN    Big: No big write.\n          a2=45, ")
-    cli.ellipsis("check", flight.full, "-i", own, "--set", "most=99")
+    cli.ellipsis("check", flight.full, "-i", own, "--only=Big", "--set", "most=99")
 
     for text, cause in (
         ("SELECT 1\nFROM\nWHERE", f"{own}:3: Parser Error"),

@@ -28,7 +28,7 @@ WITH drives AS (
                 WHEN watched AND successor IS NOT NULL THEN 'vanished, with no exit and no signal from a program'
            END AS fate
     FROM ends e LEFT JOIN failures f
-      ON f.boot = e.boot AND f.time >= e.last AND f.time <= e.until AND epoch(f.time - e.last) < 60
+      ON f.boot = e.boot AND epoch(f.time - e.last) BETWEEN -0.02 AND 60 AND f.time <= e.until
     QUALIFY row_number() OVER (PARTITION BY process ORDER BY f.time) = 1
 )
 SELECT concat(who(t.exe, t.pid), ' ', fate, CASE WHEN NOT flying THEN ', outside a flight' END,

@@ -44,7 +44,7 @@ WITH sources AS (
     -- Nothing feeds a device but its hardware. A pipe, a file or a port may have had its feeder all along.
     WHERE (device OR contains(syscall, 'mount')) AND EXISTS (
               FROM lives v WHERE v.boot = f.boot AND f.first <= v.until
-               AND (f.last_event > v.event OR contains(syscall, 'mount') AND is_device(path)))
+               AND (f.last_event > v.event OR contains(syscall, 'mount')))
        OR EXISTS (FROM flights l WHERE l.boot = f.boot AND f.since > l.event AND f.event <= l.until_event)
     GROUP BY ALL
 )
