@@ -1,7 +1,8 @@
-SELECT boot, ['log'] AS concerns, status = 'unproven' AS assumed,
-       CASE status WHEN 'unproven' THEN concat(file, ' is genuine, though the audit log cannot vouch for it: ', detail)
-                   WHEN 'foreign' THEN concat(file, ' is from another flight: ', detail)
-                   ELSE concat(file, ' cannot be set beside the audit log: ', detail) END AS blind,
+SELECT boot, ['log'] AS concerns, status = 'unproven' AND NOT suspect AS assumed,
+       CASE WHEN assumed THEN concat(file, ' is genuine, though the audit log cannot vouch for it: ', detail)
+            WHEN status = 'unproven' THEN concat(file, ' is not as it should be: ', detail)
+            WHEN status = 'foreign' THEN concat(file, ' is from another flight: ', detail)
+            ELSE concat(file, ' cannot be set beside the audit log: ', detail) END AS blind,
        'Give the flight log that the autopilot wrote during this audit log.' AS mend
 FROM flight_logs WHERE status IN ('unproven', 'foreign', 'unaligned')
 UNION ALL

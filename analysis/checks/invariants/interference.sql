@@ -22,14 +22,14 @@ WITH deeds AS (
     SELECT e.boot, e.process, a.process,
            CASE WHEN syscall = 'ptrace' THEN 'traced, with ptrace,'
                 WHEN syscall = 'pidfd_getfd' THEN concat('took a descriptor', ' for ' || e.path, ' from')
-                WHEN action = 'throttle' THEN 'changed, with ' || syscall || ', the scheduling or limits of'
+                WHEN action = 'schedule' THEN 'changed, with ' || syscall || ', the scheduling or limits of'
                 WHEN action = 'open-to-write' THEN 'opened ' || e.path || ' to write into'
                 ELSE concat('wrote', ' through ' || coalesce(e.path, syscall), ' to the memory of') END,
            time, e.event, serial, file, line, false
     FROM (FROM landmarks WHERE target IS NOT NULL) e JOIN autopilot a ON is_target(a.process, target, targets)
     WHERE success AND e.pid <> a.pid AND (
         action IN ('trace', 'write', 'open-to-write')
-        OR action = 'throttle' AND NOT trusted(e.exe)
+        OR action = 'schedule' AND NOT trusted(e.exe)
            AND EXISTS (FROM flights f WHERE f.process = a.process AND e.event > f.event AND e.event <= f.until_event)
     )
     UNION ALL
