@@ -67,5 +67,5 @@ def query(
     statements(sql)
     log = _open(logs, templates)
     plain = (p.item() if isinstance(p, np.generic) else p for p in parameters)
-    with Database(log, settings) as database:
+    with Database(log, settings, [sql]) as database:
         return _frame(database.table(sql, *plain), log)

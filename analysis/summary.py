@@ -8,7 +8,8 @@ from typing import Literal
 import numpy as np
 
 from ..auditlog.accounting._losses import Account, Gap, Kind, missing
-from ..auditlog.events import NS_PER_S, NS_PER_US, Events, Flag, codes, firsts
+from ..auditlog.events import NS_PER_S, NS_PER_US, Flag, codes, firsts
+from ..auditlog.folded import Folded
 from ..auditlog.log import Log
 from ..auditlog.strings import readable
 from ..tracing import _auxiliary
@@ -205,18 +206,19 @@ class Counts:
         self._unnumbered: Counter[tuple[int, ...]] = Counter()
         self._costs = Costs(log)
 
-    def add(self, events: Events) -> None:
-        self._costs.add(events)
-        calls = events.has(Flag.SYSCALL)
-        self._events += int((~events.has(Flag.ELLIPSIS)).sum())
-        self._syscalls += int(calls.sum())
-        self._reduced += int(events.has(Flag.RECONSTRUCTED).sum())
-        self._packed += int(events.packed.sum())
-        self._expected += int(events["expected"].sum())
-        for text in events.texts[events.has(Flag.REPEATED)]:
+    def add(self, folded: Folded) -> None:
+        self._costs.add(folded)
+        rows, counts = folded.rows, folded.counts
+        calls = rows.has(Flag.SYSCALL)
+        self._events += int(counts[~rows.has(Flag.ELLIPSIS)].sum())
+        self._syscalls += int(counts[calls].sum())
+        self._reduced += int(counts[rows.has(Flag.RECONSTRUCTED)].sum())
+        self._packed += int(counts[rows.packed].sum())
+        self._expected += int(counts[rows["expected"]].sum())
+        for text in rows.texts[rows.has(Flag.REPEATED)]:
             self._repeats += max(_auxiliary.count_syscalls(text) - 1, 0)
-        which = np.flatnonzero(calls & (events["seq"] == 0))
-        columns = [events[name][which] for name in ("boot", "tid", "task")]
+        which = np.flatnonzero(calls & (rows["seq"] == 0))
+        columns = [rows[name][which] for name in ("boot", "tid", "task")]
         numbers = codes(*columns)
         keys = zip(*(column[firsts(numbers)].tolist() for column in columns), strict=True)
         self._unnumbered.update(dict(zip(keys, np.bincount(numbers).tolist(), strict=True)))
@@ -290,6 +292,6 @@ class Counts:
 
 def summarise(log: Log) -> Summary:
     counts = Counts(log)
-    for events in log.expanded():
-        counts.add(events)
+    for folded in log.folded():
+        counts.add(folded)
     return counts.summary()

@@ -19,6 +19,7 @@ from .accounting._monotonic import Monotonic
 from .accounting._order import in_order
 from .accounting._spans import Spans
 from .events import Events, Flag
+from .folded import Folded
 from .input import _reader
 from .input._source import Progress, Source
 from .reduced import _records
@@ -136,9 +137,13 @@ class Log:
 
     def expanded(self) -> Iterator[Events]:
         """Each event once, in that order, and our records other than runs, packs and templates."""
+        return (folded.events() for folded in self.folded())
+
+    def folded(self) -> Iterator[Folded]:
+        """The same, in far fewer rows where the log is reduced."""
         return self._expectations.marked(self._accounted())
 
-    def _accounted(self) -> Iterator[Events]:
+    def _accounted(self) -> Iterator[Folded]:
         for records in self.records():
             shadow = records.has(Flag.SHADOW)
             self.shadow_events += int(shadow.sum())
@@ -148,21 +153,21 @@ class Log:
 
     def events(self) -> Iterator[Events]:
         """The same in order of time, which is never against the order of any one thread."""
-        return in_order(self.expanded(), self.strings, self.clock)
+        return (folded.events() for folded in in_order(self.folded(), self.strings, self.clock))
 
-    def _expand(self, records: Events, keep: np.typing.NDArray[np.bool_]) -> Iterator[Events]:
+    def _expand(self, records: Events, keep: np.typing.NDArray[np.bool_]) -> Iterator[Folded]:
         expander, unpacker = Expander(self.strings, self.catalogue), Unpacker(self.strings)
         start = 0
 
-        def up_to(end: int) -> Events:
+        def up_to(end: int) -> Folded:
             kept = start + np.flatnonzero(keep[start:end])
             (run, at), (packed, packed_at) = expander.take(records), unpacker.take(records)
+            in_full = Folded.of(records if len(kept) == len(records) else records.take(kept))
             if not len(run) + len(packed):
-                return records if len(kept) == len(records) else records.take(kept)
-            self._writer.spell_opens(run)
-            self._writer.spell_opens(packed)
-            order = np.argsort(np.r_[at, packed_at, kept], kind="stable")
-            return Events.join([run, packed, records.take(kept)]).take(order)
+                return in_full
+            whole = Folded.join([run, packed, in_full])
+            whole = whole.take(np.argsort(whole.each(np.r_[at, packed_at, kept]), kind="stable"))
+            return self._with_opens(whole)
 
         indices = np.flatnonzero(records.has(Flag.ELLIPSIS))
         for index, boot in zip(indices.tolist(), records["boot"][indices].tolist(), strict=True):
@@ -178,6 +183,12 @@ class Log:
                 yield up_to(index)
                 start = index
         yield up_to(len(records))
+
+    def _with_opens(self, folded: Folded) -> Folded:
+        """An open has text, and that tells its time and its number."""
+        folded = folded.unfold(self._writer.opens(folded.rows))
+        self._writer.spell(folded.rows, np.flatnonzero(self._writer.opens(folded.rows)))
+        return folded
 
     def _take_note(self, record: EllipsisRecord, boot: int, line: int) -> None:
         if record.kind == "state" and record.number("version") > native.LOG_VERSION:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.compiler import _printer
 from ..core.template import FIELDS, signed
-from .events import ALL_KNOWN, NS_PER_S, Events, Flag
+from .events import ALL_KNOWN, NS_PER_S, Events, Flag, Indices, Mask
 from .reduced._catalogue import Catalogue
 from .strings import NODE, Strings
 
@@ -64,13 +64,14 @@ class Writer:
             ).encode()
         return self._bounds[index, known]
 
-    def spell_opens(self, events: Events) -> None:
-        """Give the opens that come from runs and packs their text, for they have a PATH record."""
+    def opens(self, events: Events) -> Mask:
+        """Which are opens from runs and packs. Those need text, for they have a PATH record."""
         files = [it for it in np.unique(events["file"]).tolist() if b"\n" in self._strings[it]]
-        if files:
-            which = np.flatnonzero(np.isin(events["file"], files))
-            events["flags"][which] &= ~np.uint16(Flag.PLAIN)
-            events.texts[which] = self.render(events.take(which), repeat(0, len(which)))
+        return np.isin(events["file"], files) & events.packed
+
+    def spell(self, events: Events, which: Indices) -> None:
+        events["flags"][which] &= ~np.uint16(Flag.PLAIN)
+        events.texts[which] = self.render(events.take(which), repeat(0, len(which)))
 
     def render(self, events: Events, serials: Iterable[int], remark: bool = False) -> list[bytes]:
         """Each event's lines. With `remark`, its row's numbering replaces what its text has."""

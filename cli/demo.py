@@ -40,7 +40,7 @@ def _print_comparison() -> None:
 
 def _investigate(log: Path, page: Path) -> None:
     print(f"\nWhat an analyst finds in {log.name}, with no hint given:\n")
-    with Database(Log([log])) as database, _files.output(page) as write:
+    with Database(Log([log]), asking=["FROM events"]) as database, _files.output(page) as write:
         verdicts = _invariants.check(database, _invariants.read())
         print_verdicts(verdicts)
         write(_page.write(database, verdicts, f"ellipsis report {log}").encode())

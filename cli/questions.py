@@ -83,6 +83,7 @@ def _database(
     autopilot: str | None = None,
     flight_logs: Sequence[Path] | None = None,
     board: str | None = None,
+    asking: Sequence[str] = ("FROM events",),
 ) -> "Database":
     from ..analysis import flightlog
     from ..analysis.tables._database import Database
@@ -96,7 +97,7 @@ def _database(
         patterns = chosen.get("landmarks"), flightlog.SETTINGS["landmarks"]
         chosen["landmarks"] = "|".join(filter(None, patterns))
     with reading(logs, templates, output) as log, ExitStack() as on_failure:
-        database = on_failure.enter_context(Database(log, chosen))
+        database = on_failure.enter_context(Database(log, chosen, asking))
         flightlog.attach_read(database, flown)
         on_failure.pop_all()
         return database
@@ -133,7 +134,9 @@ def query(
     statements(queries[0], file)
     form = form or Rows.__members__.get(suffix(output).upper(), Rows.TABLE)
     with (
-        _database(logs, templates, output, settings, autopilot, flight_logs, board) as database,
+        _database(
+            logs, templates, output, settings, autopilot, flight_logs, board, queries
+        ) as database,
         writing(output) as write,
     ):
         _results.WRITERS[form](*database.stream(queries[0], source=file), write)
@@ -155,7 +158,10 @@ def check(
     from ..analysis.checks import _invariants, _verdicts
 
     chosen = _invariants.read(invariants or (), only or ())
-    with _database(logs, templates, None, settings, autopilot, flight_logs, board) as database:
+    asking = [invariant.sql for invariant in chosen]
+    with _database(
+        logs, templates, None, settings, autopilot, flight_logs, board, asking
+    ) as database:
         assessment = _verdicts.assess(database, chosen, seal_on(database.log.source, keys))
     if as_json:
         print(json.dumps(assessment.as_json(), indent=2))

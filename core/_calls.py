@@ -23,3 +23,6 @@ CALL = np.dtype(
     ]
 )
 assert CALL.itemsize == CALL_SIZE
+
+MEMBER = np.dtype([("seq", "i8"), ("time", "i8"), ("idle", "u4"), ("row", "u4")])
+"""Its `struct member`: what is left of a call that is like another."""

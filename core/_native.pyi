@@ -126,6 +126,13 @@ class Decoded(tuple[bytes, int, int, int, int, int, int]):
     longest_period: Final[int]
 
 @final
+class Fold(tuple[bytes, bytes]):
+    """The held calls of a run or a pack."""
+
+    calls: Final[bytes]  # an array of CALL: the first of each that are alike
+    members: Final[bytes]  # an array of MEMBER: all of them
+
+@final
 class Deviation(tuple[int, int, int, bytes]):
     """One that a pack tells of."""
 
@@ -164,6 +171,9 @@ def waits(classes: bytes, numbers: bytes, arguments: bytes, /) -> bytes: ...
 def on_descriptor(classes: bytes, numbers: bytes, /) -> bytes: ...
 def closes(classes: bytes, numbers: bytes, /) -> bytes: ...
 def only_opens(classes: bytes, numbers: bytes, arguments: bytes, /) -> bytes: ...
+def fold(calls: bytes, anchored: bool, /) -> Fold:
+    """If `anchored`, the last held call is left out."""
+
 def name_matches(pattern: bytes, name: bytes, /) -> bool: ...
 def unpack(
     bind: int,

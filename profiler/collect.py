@@ -18,6 +18,7 @@ from ..auditlog.reduced._runs import Timing
 from ..auditlog.writer import Writer
 from ..core.syscalls import ABIS, Abi
 from ..core.template import EXIT, FIELDS, Step, Template, signed
+from ..tracing import _folds
 from ..tracing._tracer import Tracer
 from . import _conditions, _files, _patterns, boundaries
 from ._programs import DELETED, Program, Programs
@@ -278,6 +279,6 @@ def collect(
     """The threads of `known` templates are split at those templates' boundaries."""
     collector = _Collector(log, boundary_names, known)
     log.on_timing = collector.add_timing
-    for batch in in_order(Tracer(log).traced(), log.strings, log.clock):
-        collector.add(batch)
+    for batch in in_order(_folds.traced(log, Tracer(log)), log.strings, log.clock):
+        collector.add(batch.events())
     return collector.finish()

@@ -78,6 +78,21 @@ class Tracer:
         self._trace(events)
         self._forget(events)
 
+    def look_up(self, events: Events) -> NDArray[np.int64]:
+        """Trace afresh some routine events from runs, like those that trace() has just seen.
+
+        Two that get the same number found their descriptor in the same state, as did all between.
+        """
+        witnesses = np.zeros(len(events), np.int64)
+        for which in self._alike(events, np.arange(len(events))):
+            first = events.rows[which[0]]
+            call = _calls.by_number(int(first["arch"]), int(first["nr"]))
+            if not first["address"] and call.descriptor is not None and first["known"] & 1:
+                witnesses[which] = self._divide(events, which)
+        self._doubt(events)
+        self._heed_kernel(events)
+        return witnesses
+
     def _trace(self, events: Events) -> None:
         chosen = (events["step"] == 0) & ~events.has(Flag.ELLIPSIS)
         alike = []
@@ -574,7 +589,7 @@ class Tracer:
         elif call.descriptor is not None and first["known"] & 1:
             self._divide(events, which)
 
-    def _divide(self, events: Events, which: Indices) -> None:
+    def _divide(self, events: Events, which: Indices) -> NDArray[np.int64]:
         """Between two events that find the same change, all the others do too."""
         first = events.rows[which[0]]
         process, number = self.processes.all[first["process"] - 1], int(first["value"][0])
@@ -585,7 +600,8 @@ class Tracer:
             [moment] = self._moments(events.take(which[at : at + 1]))
             return self._candidates(process, number, moment)
 
-        stretches = [(0, len(which) - 1)]
+        stretches, witnesses = [(0, len(which) - 1)], np.zeros(len(which), np.int64)
+        last, count = None, 0
         while stretches:
             start, end = stretches.pop()
             if candidates(start) != candidates(end):
@@ -594,6 +610,9 @@ class Tracer:
                 target, other = self._choose(process, number, candidates(start))
                 for name, value in zip(("other", *_PLACE), (other, *target[:-1]), strict=True):
                     events[name][which[start : end + 1]] = value
+                count, last = count + (candidates(start) != last), candidates(start)
+                witnesses[start : end + 1] = count
+        return witnesses
 
     def _doubt(self, events: Events) -> None:
         """A close that is not in the log shows by an impossible write, or may be in a gap."""

@@ -109,7 +109,7 @@ class Inspector:
     def __call__(self, job: Job) -> tuple[Result, bytes | None]:
         self._enter()
         log = Log([file.path for file in job.entry.files], None, map(Compiled, self.templates))
-        with Database(log, self.settings) as database:
+        with Database(log, self.settings, [it.sql for it in self.invariants]) as database:
             notes: list[str] = []
             written: list[str] = []
             seal = self.seal(log.source, job.vehicle)

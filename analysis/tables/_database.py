@@ -2,9 +2,8 @@
 
 import re
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +12,7 @@ import pyarrow as pa
 
 from ...auditlog.log import Log
 from ...core.errors import InputError
-from ..summary import Counts
-from . import _facts, _parquet
-from ._events import SCHEMA, TIME, Tabulator
+from . import _derived, _facts, _reading
 
 SETTINGS: dict[str, str | float] = {
     "autopilot": "",
@@ -31,14 +28,6 @@ SETTINGS: dict[str, str | float] = {
 """What the derived tables and the shipped invariants read with getvariable()."""
 
 _MEMORY, _MOST_THREADS, _ROWS = "900MB", 4, 10_000
-_SQL = files(__package__) / "sql"
-_DERIVED = sorted(path.name.removesuffix(".sql") for path in _SQL.iterdir())
-"""Each is made when a query first names it."""
-_AT_ONCE = ("macros", "flight_log")
-_VIEWS = ("flows", "landmarks")
-_PLAIN_TIMES = pa.schema(
-    [(f.name, pa.timestamp("us") if f.type == TIME else f.type) for f in SCHEMA]
-)
 _LINE = re.compile(r"^LINE (\d+):", re.MULTILINE)
 
 
@@ -78,7 +67,13 @@ def _setting(name: str, value: str | float) -> str | float:
 class Database:
     """Close it, or use it in a "with", to remove its files."""
 
-    def __init__(self, log: Log, settings: Mapping[str, str | float] | None = None) -> None:
+    def __init__(
+        self,
+        log: Log,
+        settings: Mapping[str, str | float] | None = None,
+        asking: Iterable[str] = (),
+    ) -> None:
+        """`asking` is SQL that will be asked. If any needs `events`, that saves a second pass."""
         self.log = log
         self.settings = {n: _setting(n, v) for n, v in (SETTINGS | dict(settings or {})).items()}
         self._made: set[str] = set()
@@ -91,7 +86,7 @@ class Database:
         }
         self._connection = duckdb.connect(config=config)
         try:
-            self._load(Path(self._folder.name))
+            self._load(any(map(_derived.needs_events, asking)))
         except BaseException:
             self.close()
             raise
@@ -106,48 +101,57 @@ class Database:
         self._connection.close()
         self._folder.cleanup()
 
-    def _load(self, folder: Path) -> None:
-        tabulator, counts, sql = Tabulator(self.log), Counts(self.log), self._connection
-        with (
-            _parquet.open_writer(folder / "events", _PLAIN_TIMES, "snappy") as events,
-            _parquet.open_writer(folder / "deviations", _facts.DEVIATIONS) as deviations,
-            _parquet.open_writer(folder / "unbindings", _facts.UNBINDINGS) as unbindings,
-        ):
-            for part, table in tabulator.slices():
-                counts.add(part)
-                events.write_table(table.cast(_PLAIN_TIMES))
-                if found := _facts.deviations(self.log, part):
-                    deviations.write_table(found)
-                if found := _facts.unbindings(self.log, part):
-                    unbindings.write_table(found)
-        self.summary = counts.summary()
+    def _read(self, log: Log, whole: bool) -> _reading.Reading:
+        folder, sql = Path(tempfile.mkdtemp(dir=self._folder.name)), self._connection
+        limits = float(self.settings["max_pause"]), str(self.settings["landmarks"])
+        reading = _reading.read(log, folder, *limits, whole)
+        if log is not self.log and reading.summary.events != self.summary.events:
+            raise InputError("it has changed since it was first read", log.source.names[-1])
+        files = {
+            name: "read_parquet('{}', hive_partitioning = false)".format(
+                str(folder / name).replace("'", "''")
+            )
+            for name in _reading.FILES
+        }
+        events = f"SELECT * EXCLUDE (landmark) FROM {files.pop('events')}"
+        views = {name: f"FROM {file}" for name, file in files.items()}
+        views |= {"internal.rest": views.pop("rest"), "landmarks": f"{events} WHERE landmark"}
+        if reading.whole:
+            self._made.add("events")
+            views["events"] = events
+        for name, view in views.items():
+            sql.execute(f"CREATE OR REPLACE VIEW {name} AS {view}")
+        return reading
 
-        sql.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-        for name in ("events", "deviations", "unbindings"):
-            sql.read_parquet(str(folder / name), hive_partitioning=False).create_view(name)
+    def _load(self, whole: bool) -> None:
+        sql = self._connection
+        sql.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false; CREATE SCHEMA internal")
+        self.summary, processes, _ = self._read(self.log, whole)
         for name, small in _facts.about(self.log, self.summary).items():
             sql.from_arrow(small).create(name)
-        sql.register("traced", _facts.processes(self.log, tabulator.tracer.processes.all))
+        sql.register("traced", _facts.processes(self.log, processes))
         sql.execute("""
             CREATE TABLE processes AS SELECT traced.*, argv FROM traced LEFT JOIN (
-                SELECT process, arg_min(argv, event) AS argv FROM events
+                SELECT process, arg_min(argv, event) AS argv FROM landmarks
                 WHERE argv IS NOT NULL AND success GROUP BY process
             ) USING (process) ORDER BY process""")
         sql.unregister("traced")
-        for name in _AT_ONCE:
-            self._made.add(name)
-            sql.execute((_SQL / f"{name}.sql").read_text())
+        for name in _derived.AT_ONCE:
+            sql.execute(_derived.definition(name))
         for name, value in self.settings.items():
             sql.execute(f'SET VARIABLE "{name}" = $1', [value])
 
+    def _read_again(self) -> None:
+        self._read(self.log.again(), whole=True)
+
     def _derive(self, sql: str) -> None:
-        for name in _DERIVED:
-            asked = rf"(?<!')\b({name}|show\s+(all\s+)?tables|information_schema)\b"
-            if name not in self._made and re.search(asked, sql, re.IGNORECASE):
+        for name in _derived.named_in(sql):
+            if name == "events" and name not in self._made:
+                self._read_again()
+            elif name not in self._made:
                 self._made.add(name)
-                definition = re.sub(r"--.*", "", (_SQL / f"{name}.sql").read_text())
-                self._derive(re.sub(r"'[^']*'", "", definition))
-                kind = "VIEW" if name in _VIEWS else "TABLE"
+                self._derive(definition := _derived.definition(name))
+                kind = "VIEW" if name in _derived.VIEWS else "TABLE"
                 with explained(f"the table {name}"):
                     self._connection.execute(f"CREATE {kind} {name} AS {definition}")
 
@@ -159,11 +163,14 @@ class Database:
         self, sql: str, parameters: Sequence[object] = (), source: str | Path | None = None
     ) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
         """The result of the last statement. It must be read before the next query."""
-        self._derive(re.sub(r"(?m)^\s*--.*", "", sql))
+        self._derive(sql)
         with explained(source):
             try:
                 result = self._connection.sql(sql, params=parameters or None)
-            except (duckdb.BinderException, duckdb.CatalogException):
+            except (duckdb.BinderException, duckdb.CatalogException) as error:
+                if "events" not in self._made and "with name events " in str(error).lower():
+                    self._read_again()
+                    return self.stream(sql, parameters, source)
                 if len(statements(sql)) == 1:
                     self._connection.execute(sql, parameters)  # fails too, and tells the line
                 raise

@@ -5,7 +5,7 @@ docs/tables.md describes the columns. Text is kept in dictionaries, and the list
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,18 +13,19 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ...auditlog.accounting._order import in_order
-from ...auditlog.events import NS_PER_S, NS_PER_US, Events, Flag, codes, firsts
+from ...auditlog.events import NS_PER_S, NS_PER_US, Events, Flag, Indices, Mask, codes, firsts
+from ...auditlog.folded import Folded
 from ...auditlog.input import _record_types, _scanner
 from ...auditlog.log import Log
 from ...auditlog.strings import decode, readable
 from ...core.architectures import architecture, syscall_name
 from ...core.compiler import _printer
 from ...core.template import EXIT, FIELDS
-from ...tracing import _auxiliary, _signals
+from ...tracing import _auxiliary, _folds, _signals
 from ...tracing._calls import Action
 from ...tracing._descriptors import Kind, Mark
 from ...tracing._tracer import Tracer
-from ._threads import Threads
+from ._threads import Context, Threads
 
 _SLICE, _TEXTS = 100_000, 20_000
 JSON_COLUMNS = ("argv", "keys", "bounds", "candidates", "targets")
@@ -109,6 +110,23 @@ def _keys(written: bytes) -> list[str]:
     return [] if written in (b"", b"(null)") else readable(decode(written)).split("\x01")
 
 
+class Part(NamedTuple):
+    """A stretch of the log. Each array has an entry for each of its events."""
+
+    folded: Folded
+    real: Mask
+    """False for our own records."""
+    numbers: Numbers
+    context: Context
+
+    def slices(self, chosen: Mask) -> list[Indices]:
+        """Text takes far more memory than rows, so it is made a little at a time."""
+        which = np.flatnonzero(chosen)
+        weights = np.where(self.folded.rows.has(Flag.PLAIN), 1, _SLICE // _TEXTS)
+        ends = np.flatnonzero(np.diff(np.cumsum(weights[self.folded.row[which]]) // _SLICE))
+        return np.split(which, ends + 1) if len(which) else []
+
+
 class Tabulator:
     def __init__(self, log: Log) -> None:
         self.log, self.tracer = log, Tracer(log)
@@ -118,27 +136,38 @@ class Tabulator:
         self._bounds = cache(self._describe_bounds)
         self._files = [readable(bytes(name)) for name in log.source.names]
 
+    def parts(self) -> Iterator[Part]:
+        """The log in order of time, with no row made yet."""
+        log = self.log
+        for folded in in_order(_folds.traced(log, self.tracer), log.strings, log.clock):
+            if len(folded):
+                real = folded.each(~folded.rows.has(Flag.ELLIPSIS))
+                numbers = self._count + np.cumsum(real)
+                self._count = int(numbers[-1])
+                yield Part(folded, real, numbers, self._threads.context(folded))
+
     def slices(self) -> Iterator[tuple[Events, pa.Table]]:
-        """In order of time: some of the log, and the table of those that are events."""
-        for events in in_order(self.tracer.traced(), self.log.strings, self.log.clock):
-            # Text takes far more memory than rows, so it is made a little at a time.
-            weights = np.cumsum(np.where(events.has(Flag.PLAIN), 1, _SLICE // _TEXTS))
-            ends = np.flatnonzero(np.diff(weights // _SLICE)).tolist()
-            for start, end in zip([0, *ends], [*ends, len(events)], strict=True):
-                part = events.take(slice(start, end))
-                ours = part.has(Flag.ELLIPSIS)
-                yield part, self._table(part.take(~ours) if ours.any() else part)
+        """In order of time: some of the log's events, and their table."""
+        for part in self.parts():
+            for which in part.slices(part.real):
+                yield (events := part.folded.events(which)), self._table(part, which, events)
 
     def tables(self) -> Iterator[pa.Table]:
-        return (table for _, table in self.slices() if len(table))
+        return (table for _, table in self.slices())
 
-    def _table(self, events: Events) -> pa.Table:
-        if not len(events):
-            return SCHEMA.empty_table()
-        columns = {"event": pa.array(self._count + 1 + np.arange(len(events)))}
-        self._count += len(events)
-        for part in (self._when, self._told, self._who, self._call, self._what, self._whence):
-            columns |= part(events)
+    def table(self, part: Part, which: Indices) -> pa.Table:
+        """Of one slice of the latest part."""
+        return self._table(part, which, part.folded.events(which))
+
+    def _table(self, part: Part, which: Indices, events: Events) -> pa.Table:
+        pauses = part.context.pauses(which)
+        columns = {
+            "event": pa.array(part.numbers[which]),
+            "deviation": _labels(part.context.reasons[which], self._threads.reasons),
+            "pause": _where(pauses / NS_PER_S, pauses >= 0, pa.float64()),
+        }
+        for group in (self._when, self._told, self._who, self._call, self._what, self._whence):
+            columns |= group(events)
         return pa.table(columns).select(SCHEMA.names).cast(SCHEMA)
 
     def _string(self, index: int) -> str | None:
@@ -153,7 +182,6 @@ class Tabulator:
             [Mark.UNKNOWN, Mark.ASSUMED, Mark.BOUNDED, Mark.CARRIED],
             Mark.OBSERVED,
         )
-        context = self._threads.context(events)
         monotonic = self.log.monotonic.of(events)
         numbered = ~events.packed & ~events.has(Flag.UNNUMBERED)
         return {
@@ -167,8 +195,6 @@ class Tabulator:
             "serial": _where(events["serial"], numbered, pa.int64()),
             "seq": _where(events["seq"], events["seq"] != 0, pa.int64()),
             "expected": pa.array(events["expected"]),
-            "deviation": _labels(context.reasons, self._threads.reasons),
-            "pause": _where(context.pauses / NS_PER_S, context.pauses >= 0, pa.float64()),
         }
 
     def _told(self, events: Events) -> dict[str, Column]:

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ...auditlog.events import Events, Flag, Indices, codes, firsts
+from ...auditlog.accounting._spans import Numbers
+from ...auditlog.events import Flag, Indices, codes, firsts, groups
+from ...auditlog.folded import Folded
 from ...auditlog.log import Log
 
 _LATEST, _SEQ, _POSITION, _BIND, _REASON, _UNBOUND_SEQ = _COLUMNS = range(6)
@@ -13,10 +14,78 @@ _LATEST, _SEQ, _POSITION, _BIND, _REASON, _UNBOUND_SEQ = _COLUMNS = range(6)
 
 @dataclass(frozen=True)
 class Context:
-    reasons: NDArray[np.int64]
-    """Indices in Threads.reasons."""
-    pauses: NDArray[np.int64]
-    """The least time since the thread's last event, in ns, or -1 where that is not known."""
+    """Of some events. It holds until more of the log is read."""
+
+    log: Log
+    folded: Folded
+    reasons: Numbers
+    """For each event, an index in Threads.reasons."""
+    of_clock: int
+    """The index of the reason that says that the clock stepped, or -1."""
+    order: Indices
+    """The events, a thread at a time. A place is an index in this."""
+    starts: Indices
+    """The place at which each thread begins."""
+    earlier: Numbers
+    """For each thread, the _COLUMNS of its last event before these."""
+
+    def state(self, places: Indices) -> Numbers:
+        """The _COLUMNS of the events there."""
+        folded, which = self.folded, self.order[places]
+        rows, row = folded.rows, folded.row[which]
+        thread = np.searchsorted(self.starts, places, "right") - 1
+        unbound = np.r_[-1, np.flatnonzero(folded.each(rows["bind"] == 0)[self.order])]
+        unbound = unbound[np.searchsorted(unbound, places, "right") - 1]
+        unbound_seq = np.where(
+            unbound < self.starts[thread],
+            self.earlier[_UNBOUND_SEQ, thread],
+            folded.seq[self.order[unbound]],
+        )
+        where = self.log.positions(rows["line"][row]), rows["bind"][row].astype(np.int64)
+        own = folded.latest(which), folded.seq[which]
+        return np.stack([*own, *where, self.reasons[which], unbound_seq])
+
+    def after(self, least: float) -> Indices:
+        """The events that came more than so many ns after their thread's last."""
+        before = np.roll(self.folded.latest()[self.order], 1)
+        before[self.starts] = self.earlier[_LATEST]
+        return self.order[np.maximum(self.folded.time[self.order] - before, 0) > least]
+
+    def pauses(self, which: Indices) -> Numbers:
+        """The least time since each one's thread's last event, in ns, or -1 if that is unknown."""
+        places = np.empty_like(self.order)
+        places[self.order] = np.arange(len(places))
+        places = places[which]
+        thread = np.searchsorted(self.starts, places, "right") - 1
+        now, before = np.split(self.state(np.r_[places, np.maximum(places - 1, 0)]), 2, axis=1)
+        before = np.where(places == self.starts[thread], self.earlier[:, thread], before)
+
+        pauses = np.maximum(self.folded.time[which] - before[_LATEST], 0)
+        next_in_line = (now[_SEQ] == before[_SEQ] + 1) | (now[_SEQ] == 0)
+        # A thread has numbers of its own while it is not bound, and each binding's begin at 1.
+        follows = np.where(now[_BIND], 0, before[_UNBOUND_SEQ]) + 1
+        next_in_line |= ((now[_BIND] == 0) != (before[_BIND] == 0)) & (now[_SEQ] == follows)
+        calls = self.folded.rows.has(Flag.SYSCALL)[self.folded.row[which]]
+        pauses[~next_in_line | (before[_LATEST] == 0) | ~calls] = -1
+        pauses[now[_REASON] == self.of_clock] = -1
+        pauses[self._interrupted(which, now, before)] = -1
+        return np.asarray(pauses)
+
+    def _interrupted(self, which: Indices, now: Numbers, before: Numbers) -> Indices:
+        """Where the clock stepped, or an unnumbered event may be missing, since the one before."""
+        found = [np.empty(0, np.intp)]
+        boots, time = self.folded.rows["boot"][self.folded.row[which]], self.folded.time[which]
+        for boot, own in groups(boots.astype(np.int64)):
+            steps, unnumbered = self.log.clock.steps.get(boot, []), own[now[_SEQ, own] == 0]
+            # A thread can set the clock itself, and a run is logged after any step within it.
+            for marks, since, until, among in (
+                ([step.position for step in steps], before[_POSITION] - 1, now[_POSITION], own),
+                (sorted(step.time for step in steps), before[_LATEST], time, own),
+                (self.log.breaks(boot), before[_POSITION], now[_POSITION], unnumbered),
+            ):
+                first, last = np.searchsorted(marks, [since[among], until[among]], "right")
+                found.append(among[first != last])
+        return np.concatenate(found)
 
 
 class Threads:
@@ -28,71 +97,48 @@ class Threads:
         self._numbers: dict[str | None, int] = {None: 0}
         self._last: dict[int, list[int]] = {}
 
-    def _deviations(self, events: Events) -> NDArray[np.int64]:
+    def _number(self, reason: str) -> int:
+        if reason not in self._numbers:
+            self._numbers[reason] = len(self.reasons)
+            self.reasons.append(reason)
+        return self._numbers[reason]
+
+    def _deviations(self, folded: Folded) -> Numbers:
         """Each reason where its iteration begins, 0 where another begins, and -1 elsewhere."""
-        marks = np.where(events.has(Flag.FIRST) | events["expected"], 0, -1)
-        which = np.flatnonzero((events["bind"] != 0) & ~events["expected"])
-        columns = (events[name][which].tolist() for name in ("boot", "bind", "seq"))
-        for index, boot, bind, seq in zip(which.tolist(), *columns, strict=True):
-            if reason := self._log.accounting.account(boot, bind).deviations.get(seq):
-                if reason not in self._numbers:
-                    self._numbers[reason] = len(self.reasons)
-                    self.reasons.append(reason)
-                marks[index] = self._numbers[reason]
-        marks[events["bind"] == 0] = 0
+        rows = folded.rows
+        unexpected = (rows["bind"] != 0) & ~rows["expected"]
+        marks = folded.each(np.where(unexpected & ~rows.has(Flag.FIRST), -1, 0))
+        for key, own in groups((rows["boot"].astype(np.int64) << 32 | rows["bind"]) * unexpected):
+            if key and (told := self._log.accounting.account(*divmod(key, 1 << 32)).deviations):
+                chosen = np.zeros(len(rows), bool)
+                chosen[own] = True
+                which = np.flatnonzero(folded.each(chosen))
+                which = which[np.isin(folded.seq[which], np.fromiter(told, np.int64))]
+                for index, seq in zip(which.tolist(), folded.seq[which].tolist(), strict=True):
+                    marks[index] = self._number(told[seq]) if told[seq] else marks[index]
         return marks
 
-    def _interrupted(self, events: Events, order: Indices, before: NDArray[np.int64]) -> Indices:
-        """Where the clock stepped, or an unnumbered event may be missing, since the one before."""
-        found = [np.empty(0, np.intp)]
-        boots, positions = events["boot"][order], self._log.positions(events["line"])
-        for boot in np.unique(boots).tolist():
-            steps = self._log.clock.steps.get(boot, [])
-            # A thread can set the clock itself, and a run is logged after any step within it.
-            for marks, since, column, all_threads in (
-                ([step.position for step in steps], before[_POSITION] - 1, positions, True),
-                (sorted(step.time for step in steps), before[_LATEST], events["time"], True),
-                (self._log.breaks(boot), before[_POSITION], positions, False),
-            ):
-                if marks:
-                    which = np.flatnonzero(
-                        (boots == boot) & (all_threads | (events["seq"][order] == 0))
-                    )
-                    ends = (since[which], column[order[which]])
-                    first, last = (np.searchsorted(marks, end, "right") for end in ends)
-                    found.append(which[first != last])
-        return np.concatenate(found)
-
-    def context(self, events: Events) -> Context:
-        keys = self._log.strings.threads(events)
+    def context(self, folded: Folded) -> Context:
+        rows = folded.rows
+        # Our own records are no events, so they go in a thread apart.
+        keys = np.where(rows.has(Flag.ELLIPSIS), -1, self._log.strings.threads(rows))
         threads = codes(keys)
         distinct = keys[firsts(threads)].tolist()
-        order = np.argsort(threads.astype(np.min_scalar_type(len(distinct))), kind="stable")
-        starts = np.searchsorted(threads[order], np.arange(len(distinct)))
-
-        positions = self._log.positions(events["line"])
-        seq, bind = events["seq"], events["bind"].astype(np.int64)
-        lasting = self._deviations(events), np.where(bind, -1, seq)
-        now = np.stack([c[order] for c in (events["latest"], seq, positions, bind, *lasting)])
+        thread = folded.each(threads.astype(np.min_scalar_type(len(distinct))))
+        order = np.argsort(thread, kind="stable")
+        ends = np.cumsum(np.bincount(threads, folded.counts)).astype(np.intp)
+        starts = np.r_[0, ends[:-1]]
         earlier = np.array([self._last.get(key, [0] * len(_COLUMNS)) for key in distinct]).T
-        for column, at_start in zip(now[_REASON:], earlier[_REASON:], strict=True):
-            column[starts] = np.where(column[starts] < 0, at_start, column[starts])
-            column[:] = column[
-                np.maximum.accumulate(np.where(column < 0, 0, np.arange(len(order))))
-            ]
-        before = np.roll(now, 1, axis=1)
-        before[:, starts], reasons = earlier, now[_REASON]
-        ends = np.r_[starts[1:], len(order)] - 1
-        self._last.update(zip(distinct, now[:, ends].T.tolist(), strict=True))
 
-        pauses = np.maximum(events["time"][order] - before[_LATEST], 0)
-        next_in_line = (now[_SEQ] == before[_SEQ] + 1) | (now[_SEQ] == 0)
-        # A thread has numbers of its own while it is not bound, and each binding's begin at 1.
-        follows = np.where(now[_BIND], 0, before[_UNBOUND_SEQ]) + 1
-        next_in_line |= ((now[_BIND] == 0) != (before[_BIND] == 0)) & (now[_SEQ] == follows)
-        pauses[~next_in_line | (before[_LATEST] == 0) | ~events.has(Flag.SYSCALL)[order]] = -1
-        pauses[reasons == self._numbers.get("clock", -1)] = -1
-        pauses[self._interrupted(events, order, before)] = -1
-        back = np.empty_like(order)
-        back[order] = np.arange(len(order))
-        return Context(reasons[back], pauses[back])
+        reasons = self._deviations(folded)
+        leading = reasons[order[starts]]
+        reasons[order[starts]] = np.where(leading < 0, earlier[_REASON], leading)
+        # The rest of an iteration has the reason of the event before it.
+        if len(rest := np.flatnonzero((reasons < 0)[order])):
+            since = np.maximum.accumulate(np.where(np.diff(rest, prepend=-1) > 1, rest - 1, 0))
+            reasons[order[rest]] = reasons[order[since]]
+
+        of_clock = self._numbers.get("clock", -1)
+        context = Context(self._log, folded, reasons, of_clock, order, starts, earlier)
+        self._last.update(zip(distinct, context.state(ends - 1).T.tolist(), strict=True))
+        return context

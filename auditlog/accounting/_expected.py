@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..events import Events, Flag, Indices, Mask, groups
+from ..folded import Folded
 from ..reduced._records import EllipsisRecord, Run
 from ._losses import Account, Accounting
 from ._order import WINDOW
@@ -40,12 +41,19 @@ class _Binding:
         self.deviations.add(np.array(self.new_deviations, np.int64))
         self.new_runs, self.new_deviations = [], []
 
+    def add_starts(self, numbers: Numbers) -> None:
+        recent = np.searchsorted(self.starts, self.starts[-1] - 2 * WINDOW)
+        self.starts = np.sort(np.r_[0, self.starts[max(recent - 1, 1) :], numbers], kind="stable")
 
-def _bindings(events: Events, chosen: Mask) -> Iterator[tuple[tuple[int, int], Indices]]:
-    found = np.flatnonzero(chosen)
-    found = found[(events["bind"][found] != 0) & (events["seq"][found] != 0)]
-    keys = events["boot"][found].astype(np.int64) << 32 | events["bind"][found]
-    return ((divmod(key, 1 << 32), found[which]) for key, which in groups(keys))
+
+def _is_numbered(events: Events) -> Mask:
+    return np.asarray((events["bind"] != 0) & (events["seq"] != 0))
+
+
+def _bindings(events: Events, chosen: Indices) -> Iterator[tuple[tuple[int, int], Indices]]:
+    """Each boot and binding, with its places in `chosen`."""
+    keys = events["boot"].astype(np.int64) << 32 | events["bind"]
+    return ((divmod(key, 1 << 32), which) for key, which in groups(keys[chosen]))
 
 
 class Expectations:
@@ -63,34 +71,38 @@ class Expectations:
         elif record.kind == "deviation":
             self._bindings[boot, record.number("bind")].new_deviations.append(record.count("first"))
 
-    def marked(self, batches: Iterable[Events]) -> Iterator[Events]:
+    def marked(self, batches: Iterable[Folded]) -> Iterator[Folded]:
         """Completes the "expected" column. An event that is logged before its verdict waits."""
-        waiting: deque[Events] = deque()
-        for events in batches:
-            for key, which in _bindings(events, events.has(Flag.FIRST)):
-                binding = self._bindings[key]
-                starts = np.sort(np.r_[binding.starts[1:], events["seq"][which]], kind="stable")
-                binding.starts = np.r_[0, starts[-2 * WINDOW :]]
-            waiting.append(events)
+        waiting: deque[Folded] = deque()
+        for folded in batches:
+            rows = folded.rows
+            firsts = np.flatnonzero(folded.each(rows.has(Flag.FIRST) & _is_numbered(rows)))
+            for key, which in _bindings(rows, folded.row[firsts]):
+                self._bindings[key].add_starts(folded.seq[firsts[which]])
+            waiting.append(folded)
             while waiting and (
-                not waiting[0]["bind"].any() or sum(map(len, waiting)) - len(waiting[0]) >= _HORIZON
+                not waiting[0].rows["bind"].any()
+                or sum(map(len, waiting)) - len(waiting[0]) >= _HORIZON
             ):
-                now = int(self._positions(events["line"][-1:]).max(initial=0))
+                now = int(self._positions(rows["line"][-1:]).max(initial=0))
                 yield self._mark(waiting.popleft(), now)
         while waiting:
             yield self._mark(waiting.popleft(), 0)
 
-    def _mark(self, events: Events, now: int) -> Events:
+    def _mark(self, folded: Folded, now: int) -> Folded:
         """`now` is the position that reading has reached, if past the horizon, or else 0."""
-        for key, which in _bindings(events, ~events["expected"] & ~events.has(Flag.RECONSTRUCTED)):
-            binding, numbers = self._bindings[key], events["seq"][which]
+        events = folded.rows
+        unsure = ~events["expected"] & ~events.has(Flag.RECONSTRUCTED) & _is_numbered(events)
+        in_full = np.flatnonzero(unsure)
+        for key, which in _bindings(events, in_full):
+            binding, numbers = self._bindings[key], events["seq"][in_full[which]]
             account = self._accounting.account(*key)
             binding.catch_up()
             found = binding.accepted.contains(numbers)
-            found |= self._unopposed(binding, account, numbers, now)
-            events["expected"][which] = found
+            found[~found] = self._unopposed(binding, account, numbers[~found], now)
+            events["expected"][in_full[which]] = found
             account.expected += int(found.sum())
-        return events
+        return folded
 
     def _unopposed(self, binding: _Binding, account: Account, numbers: Numbers, now: int) -> Mask:
         starts = binding.starts[np.searchsorted(binding.starts, numbers, "right") - 1]

@@ -9,11 +9,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ...core import native
-from ..events import Events, groups
+from ..events import groups
+from ..folded import Folded
 from ..input._source import Source
 from ..reduced._records import EllipsisRecord, Run
 from ._boots import Boots
-from ._spans import Numbering, Place, Spans
+from ._spans import Numbering, Numbers, Place, Spans
 
 _PROFILED = 1 << 32
 _ANCHOR_LINES = 2
@@ -120,26 +121,38 @@ class Accounting:
             self._accounts_of[boot].append(self.accounts[boot, bind])
         return self.accounts[boot, bind]
 
-    def add_events(self, events: Events) -> None:
-        numbered = np.flatnonzero(events["seq"])
-        bind, tid = (events[name][numbered].astype(np.int64) for name in ("bind", "tid"))
-        boots = events["boot"][numbered].astype(np.int64)
-        seq, time, packed = (
-            events["seq"][numbered],
-            events["time"][numbered],
-            events.packed[numbered],
-        )
-        expected = events["expected"][numbered]
-        for key, which in groups(boots << 33 | np.where(bind, bind, tid | _PROFILED)):
+    def add_events(self, folded: Folded) -> None:
+        rows = folded.rows
+        if not rows["seq"].any():
+            return
+        bind, tid, boots = (rows[name].astype(np.int64) for name in ("bind", "tid", "boot"))
+        keys = np.where(rows["seq"], boots << 33 | np.where(bind, bind, tid | _PROFILED), -1)
+        reduced, expected = folded.counts * rows.packed, folded.counts * rows["expected"]
+        for key, which in groups(keys):
+            if key >= 0:
+                account = self.account(*divmod(key, 1 << 33))
+                account.tid, account.task = int(tid[which[-1]]), int(rows["task"][which[-1]])
+                account.events += int(folded.counts[which].sum())
+                account.reduced += int(reduced[which].sum())
+                account.expected += int(expected[which].sum())
+        self._add_numbers(folded, folded.each(keys))
+
+    def _add_numbers(self, folded: Folded, keys: Numbers) -> None:
+        """A stretch of one account's consecutive numbers at a time."""
+        cuts = np.flatnonzero((np.diff(folded.seq) != 1) | (np.diff(keys) != 0))
+        firsts, lasts = np.r_[0, cuts + 1], np.r_[cuts, len(folded) - 1]
+        ends = folded.events(np.column_stack([firsts, lasts]).ravel())
+        earliest = np.minimum.reduceat(folded.time, firsts)
+        for key, which in groups(keys[firsts]):
+            if key < 0:
+                continue
             account = self.account(*divmod(key, 1 << 33))
-            account.tid = int(tid[which[-1]])
-            account.task = int(events["task"][numbered[which[-1]]])
-            account.events += len(which)
-            account.reduced += int(np.count_nonzero(packed[which]))
-            account.expected += int(np.count_nonzero(expected[which]))
-            account.present.add_events(seq[which], events.rows, numbered[which])
-            early = seq[which][time[which] <= self._boots.all[account.boot].began]
-            account.early = max(account.early, int(early.max(initial=0)))
+            account.present.add(folded.seq[firsts[which]], folded.seq[lasts[which]])
+            both = (2 * which[:, None] + (0, 1)).ravel()
+            account.present.place(ends["seq"][both], ends.rows, both)
+            if earliest[which].min() <= (began := self._boots.all[account.boot].began):
+                early = folded.seq[(keys == key) & (folded.time <= began)]
+                account.early = max(account.early, int(early.max()))
 
     def add_unexpanded(self, run: Run, boot: int) -> None:
         if run.first and 0 < run.events <= native.MAX_RUN:

@@ -3,42 +3,56 @@
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
-from ..events import Events, Indices
+from ..events import Indices, codes
+from ..folded import Folded
 from ..strings import Strings
 from ._clock import Clock
+from ._spans import Numbers
 
 WINDOW = 150_000
 """A held event can come this many events late, and still find its place."""
 
 
-def _sort(
-    events: Events, arrival: NDArray[np.int64], strings: Strings, clock: Clock
-) -> tuple[Indices, NDArray[np.int64]]:
-    """Return the order, and in that order, when each event and all before it had arrived."""
-    bind = events["bind"].astype(np.int64)
-    boot = events["boot"].astype(np.int64)
-    stream = np.where(bind, boot << 34 | 1 << 33 | bind, strings.threads(events))
-    by_stream = np.lexsort((np.where(bind, events["seq"], arrival), stream))
+def _force_to_rise(keys: Numbers, bounds: Indices) -> None:
+    """Within each stream. They lie side by side, between these bounds."""
+    falls = np.flatnonzero(keys[1:] < keys[:-1]) + 1
+    streams = np.searchsorted(bounds, falls, "right") - 1
+    for stream in np.unique(streams[bounds[streams] != falls]).tolist():
+        own = keys[bounds[stream] : bounds[stream + 1]]
+        np.maximum.accumulate(own, out=own)
 
-    keys = pd.DataFrame({"time": events["time"][by_stream], "arrival": arrival[by_stream]})
-    if (set_back := clock.set_back(events)).any():
-        keys["time"] += set_back[by_stream] - set_back.max()
+
+def _sort(
+    folded: Folded, arrival: Numbers, strings: Strings, clock: Clock
+) -> tuple[Indices, Numbers]:
+    """Return the order, and in that order, when each event and all before it had arrived."""
+    rows = folded.rows
+    bind, boot = rows["bind"].astype(np.int64), rows["boot"].astype(np.int64)
+    streams = codes(np.where(bind, boot << 34 | 1 << 33 | bind, strings.threads(rows)))
+    stream = folded.each(streams.astype(np.min_scalar_type(streams.max())))
+    bound = folded.each(bind != 0)
+    by_stream = np.lexsort((np.where(bound, folded.seq, arrival), stream))
+    bounds = np.r_[0, np.cumsum(np.bincount(streams, folded.counts)).astype(np.intp)]
+
+    time, arrived = folded.time[by_stream], arrival[by_stream]
+    if (set_back := clock.set_back(rows)).any():
+        time += folded.each(set_back - set_back.max())[by_stream]
         # What was held at the step has been moved too, and its thread's next events move it back.
-        capped = keys["time"][::-1].groupby(stream[by_stream][::-1], sort=False).cummin()
-        keys["time"] = np.where(bind[by_stream], capped[::-1], keys["time"])
+        capped = -time[::-1]
+        _force_to_rise(capped, len(time) - bounds[::-1])
+        time = np.where(bound[by_stream], -capped[::-1], time)
     # Bounded times overlap, and not every step is known, so each stream's keys are forced to rise.
-    rising = keys.groupby(stream[by_stream], sort=False).cummax()
-    time, arrived = rising["time"].to_numpy(), rising["arrival"].to_numpy()
-    order = np.lexsort((arrived, time, boot[by_stream]))
+    _force_to_rise(time, bounds)
+    _force_to_rise(arrived, bounds)
+    boots = [folded.each(boot)[by_stream]] if np.ptp(boot) else []
+    order = np.lexsort((arrived, time, *boots))
     return by_stream[order], arrived[order]
 
 
-def in_order(batches: Iterable[Events], strings: Strings, clock: Clock) -> Iterator[Events]:
-    waiting: list[Events] = []
-    arrivals: list[NDArray[np.int64]] = []
+def in_order(batches: Iterable[Folded], strings: Strings, clock: Clock) -> Iterator[Folded]:
+    waiting: list[Folded] = []
+    arrivals: list[Numbers] = []
     count = fresh = 0
     for batch in batches:
         waiting.append(batch)
@@ -48,13 +62,12 @@ def in_order(batches: Iterable[Events], strings: Strings, clock: Clock) -> Itera
         if fresh < 2 * WINDOW:
             continue
 
-        events, arrival = Events.join(waiting), np.concatenate(arrivals)
-        order, arrived = _sort(events, arrival, strings, clock)
+        folded, arrival = Folded.join(waiting), np.concatenate(arrivals)
+        order, arrived = _sort(folded, arrival, strings, clock)
         ready = arrived < count - WINDOW // 2
         ready[-WINDOW:] = False
-        yield events.take(order[ready])
-        waiting, arrivals, fresh = [events.take(order[~ready])], [arrival[order[~ready]]], 0
+        yield folded.take(order[ready])
+        waiting, arrivals, fresh = [folded.take(order[~ready])], [arrival[order[~ready]]], 0
 
-    if waiting:
-        events = Events.join(waiting)
-        yield events.take(_sort(events, np.concatenate(arrivals), strings, clock)[0])
+    if len(folded := Folded.join(waiting)):
+        yield folded.take(_sort(folded, np.concatenate(arrivals), strings, clock)[0])

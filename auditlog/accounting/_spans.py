@@ -94,15 +94,21 @@ class Numbering(Spans):
         self.places: dict[int, Place] = {}
 
     def add_events(self, numbers: Numbers, rows: NDArray[np.void], which: NDArray[np.intp]) -> None:
-        if not len(numbers):
-            return
-        order = np.argsort(numbers, kind="stable")
-        breaks = np.diff(numbers[order]) > 1
-        firsts, lasts = order[np.r_[True, breaks]], order[np.r_[breaks, True]]
-        self.add(numbers[firsts], numbers[lasts])
-        ends = np.union1d(firsts, lasts)
+        self.add(numbers)
+        self.place(numbers, rows, which)
+
+    def _are_ends(self, numbers: Numbers) -> NDArray[np.bool_]:
+        index = np.searchsorted(self._lasts, numbers)
+        return np.asarray((self._firsts[index] == numbers) | (self._lasts[index] == numbers))
+
+    def place(self, numbers: Numbers, rows: NDArray[np.void], which: NDArray[np.intp]) -> None:
+        """Note where these are, which have been added, if they are beside a hole."""
+        ends = self._are_ends(numbers)
         columns = (rows[name][which[ends]].tolist() for name in Place._fields)
         self.places.update(zip(numbers[ends].tolist(), map(Place, *columns), strict=True))
+        if len(self.places) > 4 * len(self._firsts):
+            placed = np.array(list(self.places), np.int64)
+            self.places = {n: self.places[n] for n in placed[self._are_ends(placed)].tolist()}
 
     def resumptions(self) -> list[int]:
         """The line after each hole."""

@@ -5,11 +5,12 @@ import numpy as np
 from ...core import native
 from ...core._calls import CALL
 from ..events import ALL_KNOWN, PACKED_STEP, Events, Flag, Indices
+from ..folded import Folded
 from ..strings import Strings
 from ..writer import record
 from ._catalogue import Identity
 from ._records import DamagedError, EllipsisRecord, Pack
-from ._runs import Shared, events_of
+from ._runs import Decoded, events_of
 
 
 class Unpacker:
@@ -21,8 +22,7 @@ class Unpacker:
 
     def _reset(self) -> None:
         self.count = 0
-        self._calls: list[bytes] = []
-        self._shared = Shared()
+        self._decoded = Decoded()
         self._packs: list[tuple[int, ...]] = []
         self._deviations: list[tuple[int, int, bytes]] = []
         """Each one's first event among all these, its time, and its record's fields."""
@@ -35,14 +35,14 @@ class Unpacker:
                 pack.first,
                 pack.events,
                 pack.packed,
-                self._shared.addresses,
+                self._decoded.addresses,
                 pack.version,
-                self._shared.files,
+                self._decoded.files,
             )
         except ValueError as error:
             raise DamagedError(str(error)) from None
-        calls = np.frombuffer(found.calls, CALL)
-        if not all(identity.keys[key] for key in np.unique(calls["key"]).tolist()):
+        calls, fold = np.frombuffer(found.calls, CALL), native.fold(found.calls, False)
+        if not all(identity.keys[key] for key in np.frombuffer(fold.calls, CALL)["key"].tolist()):
             raise DamagedError("it lacks a key that its events have")
         head = b'ellipsis="deviation"' + (b' tid="%d"' % identity.tid if identity.tid else b"")
         told = []
@@ -55,43 +55,42 @@ class Unpacker:
 
         self._deviations += told
         self.count += pack.events
-        self._calls.append(found.calls)
-        self._packs.append((index, pack.events, found.arch, pack.bind, *identity.columns()))
+        self._decoded.folds.append(fold)
+        self._packs.append((index, found.arch, pack.bind, *identity.columns()))
         return [EllipsisRecord(body) for *_, body in told]
 
-    def _with_deviations(self, events: Events, serials: Indices) -> tuple[Events, Indices]:
-        """Put each record before its first event. Also return the event that each row is with."""
+    def _with_deviations(
+        self, folded: Folded, records: Events, origins: Indices
+    ) -> tuple[Folded, Indices]:
+        """Put each one's record before its first event."""
         firsts, times, bodies = map(list, zip(*self._deviations, strict=True))
-        ours = Events.blank(len(firsts))
-        for name in ("line", "node", "boot"):
-            ours.rows[name] = events[name][firsts]
+        ours, packs = Events.blank(len(firsts)), origins[folded.row[firsts]]
+        for name in ("line", "node", "boot", "serial"):
+            ours.rows[name] = records[name][packs]
         ours.rows["time"] = ours.rows["latest"] = times
-        ours.rows["serial"], ours.rows["flags"] = serials[firsts], Flag.ELLIPSIS
+        ours.rows["flags"] = Flag.ELLIPSIS
         columns = ours["node"].tolist(), times, ours["serial"].tolist(), bodies
         ours.texts[:] = [
             record(self._strings[node], b"KERNEL_OTHER", *rest)
             for node, *rest in zip(*columns, strict=True)
         ]
-        places = np.r_[firsts, : len(events)]
-        order = np.argsort(places, kind="stable")
-        return Events.join([ours, events]).take(order), places[order]
+        order = np.argsort(np.r_[firsts, : len(folded)], kind="stable")
+        return Folded.join([Folded.of(ours), folded]).take(order), np.sort(np.r_[packs, origins])
 
-    def take(self, records: Events) -> tuple[Events, Indices]:
-        """What only the packs have, and the index of the record that each is from."""
+    def take(self, records: Events) -> tuple[Folded, Indices]:
+        """What only the packs have, and the index of the record that each row is from."""
         if not self._packs:
-            return Events.blank(0), np.empty(0, np.intp)
-        calls, packs = np.frombuffer(b"".join(self._calls), CALL), np.array(self._packs, np.int64)
-        pack = np.repeat(np.arange(len(packs)), packs[:, 1])
+            return Folded.join([]), np.empty(0, np.intp)
+        (calls, pack), packs = self._decoded.calls(), np.array(self._packs, np.int64)
         origins = packs[:, 0][pack]
 
-        events = events_of(calls, records, origins, packs[:, 2:], pack)
+        events = events_of(calls, records, origins, packs[:, 1:], pack)
         rows = events.rows
-        self._shared.fill(rows, calls, self._strings)
         rows["step"], rows["known"], rows["latest"] = PACKED_STEP, ALL_KNOWN, calls["time"]
         rows["flags"] |= events.has(Flag.FIRST) * np.uint16(Flag.IDLE)
         rows["flags"] |= (rows["tid"] != 0) * np.uint16(Flag.PRECISE)
+        folded = self._decoded.folded(events, calls, self._strings)
         if self._deviations:
-            events, places = self._with_deviations(events, records["serial"][origins])
-            origins = origins[places]
+            folded, origins = self._with_deviations(folded, records, origins)
         self._reset()
-        return events, origins
+        return folded, origins

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core import native
-from ...core._calls import CALL
+from ...core._calls import CALL, MEMBER
 from ...core.native import Mode
 from ...core.template import Compiled
 from ..events import ALL_KNOWN, NS_PER_US, Events, Flag, Indices, Rows
+from ..folded import Folded
 from ..strings import Strings
 from ._catalogue import Catalogue, Identity
 from ._records import DamagedError, Run
@@ -26,16 +27,30 @@ class Timing:
 
 
 @dataclass
-class Shared:
-    """What decoded calls refer to by index. The first of each is none."""
+class Decoded:
+    """The calls of several records, folded."""
 
     addresses: list[bytes] = field(default_factory=lambda: [b""])
     files: list[bytes] = field(default_factory=lambda: [b""])
+    """Calls refer to these two by index. The first of each is none."""
+    folds: list[native.Fold] = field(default_factory=list)
 
-    def fill(self, rows: Rows, calls: Rows, strings: Strings) -> None:
+    def calls(self) -> tuple[Rows, Indices]:
+        """The first of each that are alike, and which of the records it is from."""
+        sizes = [len(fold.calls) // CALL.itemsize for fold in self.folds]
+        calls = np.frombuffer(b"".join(fold.calls for fold in self.folds), CALL)
+        return calls, np.repeat(np.arange(len(sizes)), sizes)
+
+    def folded(self, events: Events, calls: Rows, strings: Strings) -> Folded:
+        """Given the events of calls(), which still lack their addresses and files."""
         addresses = [strings.add(address.hex().upper().encode()) for address in self.addresses]
-        rows["address"] = np.array(addresses)[calls["address"]]
-        rows["file"] = np.array([strings.add(file) for file in self.files])[calls["file"]]
+        events["address"][:] = np.array(addresses)[calls["address"]]
+        events["file"][:] = np.array([strings.add(file) for file in self.files])[calls["file"]]
+        sizes = np.array([(len(fold.calls), len(fold.members)) for fold in self.folds])
+        rows, counts = (sizes // (CALL.itemsize, MEMBER.itemsize)).T
+        members = np.frombuffer(b"".join(fold.members for fold in self.folds), MEMBER)
+        row = np.repeat(np.cumsum(rows) - rows, counts) + members["row"]
+        return Folded(events, row, members["seq"], members["time"], members["idle"])
 
 
 def events_of(
@@ -75,8 +90,7 @@ class Expander:
 
     def _reset(self) -> None:
         self.count = 0
-        self._calls: list[bytes] = []
-        self._shared = Shared()
+        self._decoded = Decoded()
         self._runs: list[tuple[int, ...]] = []
 
     def add(self, index: int, run: Run, identity: Identity, compiled: Compiled) -> Timing | None:
@@ -84,39 +98,32 @@ class Expander:
         try:
             found = compiled.native.decode(
                 *(run.bind, run.ident, run.first, run.events, run.packed),
-                *(self._shared.addresses, run.version, self._shared.files),
+                *(self._decoded.addresses, run.version, self._decoded.files),
             )
         except ValueError as error:
             raise DamagedError(str(error)) from None
         self.count += run.events
-        self._calls.append(found.calls)
-        end, step_base = found.start + found.span, self._catalogue.step_base[compiled.hash]
-        thread = compiled.template.abi.arch, run.bind, *identity.columns()
         # There a run's last held event is its anchor, which is logged in full.
         ends_in_anchor = run.version == 1 and found.mode != Mode.MATCH
-        self._runs.append((index, run.events, found.mode, end, step_base, ends_in_anchor, *thread))
+        self._decoded.folds.append(native.fold(found.calls, ends_in_anchor))
+        end, step_base = found.start + found.span, self._catalogue.step_base[compiled.hash]
+        thread = compiled.template.abi.arch, run.bind, *identity.columns()
+        self._runs.append((index, found.mode, end, step_base, *thread))
         if found.mode == Mode.EXACT:
             return None
         return Timing(compiled.hash, found.longest, found.shortest_period, found.longest_period)
 
-    def take(self, records: Events) -> tuple[Events, Indices]:
-        """The events that only the runs have, and the index of the record that each is from."""
+    def take(self, records: Events) -> tuple[Folded, Indices]:
+        """The events that only the runs have, and the index of the record that each row is from."""
         if not self._runs:
-            return Events.blank(0), np.empty(0, np.intp)
-        calls = np.frombuffer(b"".join(self._calls), CALL)
-        runs = np.array(self._runs, np.int64)
-        shared = self._shared
+            return Folded.join([]), np.empty(0, np.intp)
+        decoded, runs = self._decoded, np.array(self._runs, np.int64)
         self._reset()
 
-        index, counts, mode, end, step_base, ends_in_anchor = runs.T[:6]
-        held = np.flatnonzero(calls["flags"] & native.HELD)
-        run = np.repeat(np.arange(len(runs)), counts)[held]
-        anchor = (np.diff(run, append=-1) != 0) & (ends_in_anchor[run] != 0)
-        calls, run = calls.view(f"V{CALL.itemsize}")[held[~anchor]].view(CALL), run[~anchor]
-
-        events = events_of(calls, records, index[run], runs[:, 6:], run)
+        calls, run = decoded.calls()
+        index, mode, end, step_base = runs.T[:4]
+        events = events_of(calls, records, index[run], runs[:, 4:], run)
         rows = events.rows
-        shared.fill(rows, calls, self._strings)
         rows["step"] = step_base[run] + calls["step"]
         rows["expected"] = True
 
@@ -132,4 +139,4 @@ class Expander:
             (Flag.BOUNDED, ~exact),
         ):
             rows["flags"] |= where * np.uint16(flag)
-        return events, index[run]
+        return decoded.folded(events, calls, self._strings), index[run]

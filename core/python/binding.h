@@ -27,6 +27,14 @@ struct call {
 	u8 unused[3];
 };
 
+/* What is left of a call that is like another; MEMBER in _calls.py. */
+struct member {
+	u64 seq;
+	u64 time;
+	u32 idle;
+	u32 row;	/* index of the first such call */
+};
+
 struct table_object {
 	PyObject ob_base;
 	struct ell_template *tpl;
@@ -40,6 +48,7 @@ enum named_type {
 	NAMED_DECODED,
 	NAMED_DESCRIPTION,
 	NAMED_DEVIATION,
+	NAMED_FOLD,
 	NAMED_MEMORY,
 	NAMED_PACE,
 	NAMED_RECORD,
@@ -57,6 +66,7 @@ struct decoding {
 	const struct ell_classes *classes;
 	const struct ell_naming *naming;	/* or NULL */
 	u32 count;
+	u32 spelled;		/* how many addresses the record has added to the list */
 	u32 index[ELL_NAMING_FILES + 1];	/* in the list, of each of the record's files */
 	bool opened[ELL_NAMING_FILES + 1];
 };
@@ -67,6 +77,7 @@ int call_of(const struct ell_event *event, struct call *call, struct decoding *d
 bool read_file(PyObject *given, struct ell_file *file, struct ell_auxiliary *records);
 PyObject *name_matches(PyObject *self, PyObject *args);
 PyObject *unpack(PyObject *self, PyObject *args);
+PyObject *fold(PyObject *self, PyObject *args);
 PyObject *find_remedy(PyObject *self, PyObject *args);
 PyObject *keep_pace(PyObject *self, PyObject *args);
 

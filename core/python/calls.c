@@ -5,6 +5,8 @@
 
 #include "../names.h"
 
+#define RECENT_ADDRESSES	8
+
 /* Its marks; and if it was opened, those again with the bodies of the CWD and PATH records. */
 static int add_file(PyObject *files, const struct ell_file *file)
 {
@@ -44,6 +46,25 @@ static int file_of(const struct ell_event *event, struct call *call, struct deco
 	return 0;
 }
 
+/* One of the record's latest keeps its index, so that calls to one peer are alike. */
+static int address_of(const struct ell_event *event, struct call *call, struct decoding *d)
+{
+	u32 count = PyList_GET_SIZE(d->addresses);
+
+	for (u32 back = 1; back <= d->spelled && back <= RECENT_ADDRESSES; back++) {
+		PyObject *known = PyList_GET_ITEM(d->addresses, count - back);
+
+		call->address = count - back;
+		if (PyBytes_GET_SIZE(known) == event->address_len &&
+		    !memcmp(PyBytes_AS_STRING(known), event->address, event->address_len))
+			return 0;
+	}
+	call->address = count;
+	d->spelled++;
+	return append_new(d->addresses,
+			  PyBytes_FromStringAndSize((char *)event->address, event->address_len));
+}
+
 int call_of(const struct ell_event *event, struct call *call, struct decoding *decoding)
 {
 	*call = (struct call){
@@ -54,11 +75,7 @@ int call_of(const struct ell_event *event, struct call *call, struct decoding *d
 	memcpy(call->value, event->value, sizeof(call->value));
 	if (file_of(event, call, decoding))
 		return -1;
-	if (!event->address_len)
-		return 0;
-	call->address = PyList_GET_SIZE(decoding->addresses);
-	return append_new(decoding->addresses,
-			  PyBytes_FromStringAndSize((char *)event->address, event->address_len));
+	return event->address_len ? address_of(event, call, decoding) : 0;
 }
 
 static bool read_open(PyObject *given, const struct ell_file *file, struct ell_auxiliary *records)

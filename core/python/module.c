@@ -146,6 +146,7 @@ static PyMethodDef functions[] = {
 	{ "only_opens", only_opens, METH_VARARGS, NULL },
 	{ "name_matches", name_matches, METH_VARARGS, NULL },
 	{ "unpack", unpack, METH_VARARGS, NULL },
+	{ "fold", fold, METH_VARARGS, NULL },
 	{ "keep_pace", keep_pace, METH_VARARGS, NULL },
 	{ 0 }
 };

@@ -20,6 +20,7 @@ static const struct {
 		"steps", "version", "container", "conditions",
 	} },
 	[NAMED_DEVIATION] = { PUBLIC("Deviation"), { "event", "at", "time", "reason" } },
+	[NAMED_FOLD] = { PUBLIC("Fold"), { "calls", "members" } },
 	[NAMED_MEMORY] = { PUBLIC("Memory"), { "template", "thread" } },
 	[NAMED_PACE] = { PUBLIC("Pace"), { "since", "events", "quiet" } },
 	[NAMED_RECORD] = { PUBLIC("Record"), { "position", "begins", "time", "type", "text" } },

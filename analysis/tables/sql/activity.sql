@@ -1,23 +1,15 @@
 -- Events that are alike, counted. Most questions can be put to this instead of to them all.
-WITH alike AS (
-    SELECT boot, process, pid, tid, comm, exe, type, types, syscall, action, success,
-           path, path_kind, inode, candidates, deviation,
-           CASE WHEN action IN ('read', 'write', 'control') THEN a0 END AS descriptor,
-           count(*) AS events,
-           count_if(reconstructed)::BIGINT AS reduced,
-           count_if(path_mark = 'pinned')::BIGINT AS pinned,
-           min(time) AS first,
-           max(coalesce(latest, time)) AS last,
-           min(event) AS event,
-           max(event) AS last_event,
-           expected, target, target_pid, signal, targets,
-           key, arch, path_mark,
-           CASE WHEN count(exit) FILTER (action = 'write' AND success) = count(*)
-                THEN try_cast(sum(exit) AS BIGINT) END AS bytes
-    FROM events
-    GROUP BY ALL
-)
-SELECT alike.* EXCLUDE (expected, target, target_pid, signal, key, arch, path_mark, bytes, targets),
-       file, line, expected, target, target_pid, signal, key, arch, path_mark, bytes, targets
-FROM alike JOIN (SELECT event, file, line FROM events) USING (event)
+SELECT boot, process, pid, tid, comm, exe, type, types, syscall, action, success,
+       path, path_kind, inode, candidates, deviation, descriptor,
+       sum(events)::BIGINT AS events,
+       sum(CASE WHEN reconstructed THEN events ELSE 0 END)::BIGINT AS reduced,
+       sum(CASE WHEN path_mark = 'pinned' THEN events WHEN path_mark IS NOT NULL THEN 0 END)::BIGINT
+           AS pinned,
+       min(first) AS first, max(last) AS last, min(event) AS event, max(last_event) AS last_event,
+       arg_min(file, event) AS file, arg_min(line, event) AS line,
+       expected, target, target_pid, signal, key, arch, path_mark,
+       CASE WHEN count(bytes) = count(*) THEN try_cast(sum(bytes) AS BIGINT) END AS bytes,
+       targets
+FROM tallies
+GROUP BY ALL
 ORDER BY event

@@ -1,7 +1,7 @@
-SELECT boot, process, tid, comm, syscall, action, success, path, expected, deviation,
-       CASE WHEN action IN ('read', 'write', 'control') THEN a0 END AS descriptor,
-       count(*) AS events, min(time) AS first, max(coalesce(latest, time)) AS last,
-       min(event) AS event, max(event) AS last_event
-FROM events
+-- Activity, with fewer columns, in each second of the clock.
+SELECT boot, process, tid, comm, syscall, action, success, path, expected, deviation, descriptor,
+       sum(events)::BIGINT AS events, min(first) AS first, max(last) AS last,
+       min(event) AS event, max(last_event) AS last_event
+FROM tallies
 GROUP BY boot, process, tid, comm, syscall, action, success, path, expected, deviation, descriptor,
-         epoch_ms(time) // 1000
+         epoch_us(first) // 1000000
