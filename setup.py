@@ -1,4 +1,4 @@
-"""The two C extensions. All else about the package is in pyproject.toml."""
+"""The three C extensions. All else about the package is in pyproject.toml."""
 
 from glob import glob
 
@@ -12,7 +12,7 @@ def extension(name: str, *folders: str) -> Extension:
     return Extension(
         f"ellipsis_audit.{name}",
         sources=files("*.c"),
-        depends=files("*.h") + files("*.def"),
+        depends=files("*.h") + files("*.def") + ["auditlog/input/scan/scan.h"],
         extra_compile_args=["-std=gnu11", "-fvisibility=hidden"],
     )
 
@@ -21,5 +21,6 @@ setup(
     ext_modules=[
         extension("core._native", "core", "core/codec", "core/compiler", "core/python"),
         extension("auditlog.input._scan", "auditlog/input/scan"),
+        extension("tracing._follow", "tracing/follow"),
     ]
 )

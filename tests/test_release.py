@@ -5,10 +5,12 @@ import subprocess
 import sys
 from importlib import import_module
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from ellipsis_audit._aliases import ALIASES
+from ellipsis_audit.auditlog.strings import Strings, Task
 from ellipsis_audit.vm.cache import CHECKOUT
 
 RELEASE = CHECKOUT.parent / "shared/release"
@@ -47,6 +49,7 @@ def test_an_old_path_gives_the_very_objects_of_the_new(old):
 def test_a_program_with_the_old_names_runs():
     program = f"""
 from pathlib import Path
+from types import SimpleNamespace
 from ellipsis_audit.analysis import checks, table
 from ellipsis_audit.analysis.graph import *
 from ellipsis_audit.auditlog import catalogue, ledger
@@ -65,3 +68,42 @@ print(log.ledger.lost().total(), Note(ours[0]).kind, Tracker.__name__, len(check
 print(ellipsis_audit.vault.shelf.Shelf.__name__)
 """
     assert run(sys.executable, "-c", program) == "7 state Tracker True\nArchive\n"
+
+
+def test_the_released_steps_of_tracing_still_follow_a_descriptor():
+    calls, descriptors, effects, paths, processes, records = (
+        import_module(f"ellipsis_audit.analysis.{name}")
+        for name in ("calls", "descriptors", "effects", "paths", "processes", "records")
+    )
+    strings, everyone = Strings(), processes.Processes()
+
+    def at(line):
+        return descriptors.Moment(line, 0, 0, 0, line, line)
+
+    shell = everyone.find(0, Task(40, 1, 0, b"sh", b"/bin/sh"), at(1), False)
+    item = SimpleNamespace(name=b'"./a"', device=b"b3:02", inode=b"7")
+    file = paths.Paths(strings).resolve(item, b'"/srv"')
+    made = effects.Made(calls.by_name("openat", 0), [2**64 - 100, 0, 0x80001, None, 3], None, at(1))
+    assert (made.descriptor(0), made.flags(), made.command()) == (-100, 0x80001, 0)
+    assert made.may_write() is made.closes_on_exec() is True
+    effects.apply(made, True, shell, file, strings)
+    everyone.foresee(0, 41, processes.Fork(40, 2, 2, False))
+    everyone.forked(shell, 41, 2)
+    shell.descriptors.close(3, at(3))
+    child = everyone.find(0, Task(41, 40, 0, b"sh", b"/bin/sh"), at(4), False)
+    assert (child.parent, child.origin, shell.parent.pid) == (shell, "fork", 1)
+    table = child.descriptors
+    assert strings[table.target(table.current(3)).path] == b"/srv/a"
+    assert [it.numbers() for it in (table, table.copy(True), shell.descriptors)] == [[3], [], []]
+
+    table = descriptors.Descriptors()
+    table.bound, first, second = True, *(descriptors.Change(at(n), file) for n in (1, 5))
+    table.open(3, first)
+    table.set(3, second)
+    assert table.held(3, descriptors.Moment(9, 1, 1, 1, 4, 6), 0) == [second, first]
+    table.forget(9)
+    assert table.held(3, descriptors.Moment(9, 1, 1, 1, 4, 6), 0) == [second]
+
+    text = b'type=AVC msg=audit(1.000:1): pid=7 name="/a"\ntype=MMAP msg=audit(1.000:1): fd=3\n'
+    told = records.task(text), records.judged_path(text), records.number(text, b"MMAP", b"fd")
+    assert told == (b" pid=7", b"/a", 3)

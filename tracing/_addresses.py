@@ -7,6 +7,11 @@ from ..auditlog.strings import readable
 _UNIX, _INET, _INET6, _NETLINK = 1, 2, 10, 16
 
 
+def abstract(name: bytes) -> str:
+    """A Unix socket's name that begins with a NUL, and is no file's."""
+    return "@" + readable(name[1:].rstrip(b"\0"))
+
+
 def describe(saddr: bytes) -> str:
     """`saddr` is the hex of a SOCKADDR record."""
     data = bytes.fromhex(saddr.decode())
@@ -18,7 +23,7 @@ def describe(saddr: bytes) -> str:
     if family == _INET6 and len(rest) >= 22:
         return f"[{ipaddress.IPv6Address(rest[6:22])}]:{port}"
     if family == _UNIX and rest[:1] == b"\0" and rest.strip(b"\0"):
-        return "@" + readable(rest[1:].rstrip(b"\0"))
+        return abstract(rest)
     if family == _UNIX:
         return readable(rest.partition(b"\0")[0]) or "unix:unnamed"
     return "netlink" if family == _NETLINK else f"saddr:{saddr.decode()}"

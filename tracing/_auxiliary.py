@@ -1,9 +1,10 @@
-"""Reads the records that stand beside a SYSCALL record, and those that stand alone."""
+"""What the tables take from an event's text: an exec's arguments, and the users' names."""
 
 import json
 import re
+from functools import cache
 
-from ..auditlog.strings import NODE, decode, fields, readable
+from ..auditlog.strings import NODE, decode, readable
 
 MAX_ARGUMENTS = 100_000
 to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
@@ -14,47 +15,19 @@ _SYSCALLS = re.compile(_START + rb"SYSCALL ")
 _PLAIN_ARGUMENTS = re.compile(rb' argc=(\d{1,7})((?: a\d+="[!#-\[\]-~]*")+)')
 _ARGUMENT = re.compile(rb' a(\d{1,7})(?:\[(\d{1,5})\])?=("[^"]*"|[0-9A-F]+)')
 _ARGUMENT_COUNT = re.compile(rb" argc=(\d{1,7})")
-_WHO = (b"ppid", b"pid", b"auid", b"uid", b"comm", b"exe")
-_FIELD = re.compile(rb'(?<![\w-])(p?pid|a?uid|comm|exe|name|path)=("[^"\n]*"|[^\s\x1d\']+)')
-_RULING = re.compile(
-    _START + rb"(?:AVC|AVC_PATH|APPARMOR\w*|UNKNOWN\[150\d\]|KERNEL_OTHER \S+ op=ellipsis-intent"
-    rb"|LANDLOCK_ACCESS|UNKNOWN\[1423\]) ([^\n]*)"
-)
-_DENIAL = rb"(?:LANDLOCK_ACCESS|UNKNOWN\[1423\])"
-_DOMAIN = re.compile(_START + rb"(?:LANDLOCK_DOMAIN|UNKNOWN\[1424\]) [^\n]*")
-_OBJECTS = re.compile(_START + rb"(?:OBJ_PID|" + _DENIAL + rb") [^\n\x1d]*? opid=(\d{1,9})")
-_BODIES = {
-    kind: re.compile(_START + kind + rb" \S+ ?([^\n\x1d]*)")
-    for kind in (
-        *b"EXECVE FD_PAIR MMAP OPENAT2 SOCKETCALL URINGOP PATH ANOM_ABEND SECCOMP CWD".split(),
-        _DENIAL,
-    )
-}
 
 
-def records(text: bytes | None, kind: bytes) -> list[dict[bytes, bytes]]:
-    return [fields(body) for body in _BODIES[kind].findall(b"\n" + text)] if text else []
+@cache
+def _pattern(kind: bytes) -> re.Pattern[bytes]:
+    return re.compile(_START + kind + rb" \S+ ?([^\n\x1d]*)")
 
 
-def denials(text: bytes) -> list[dict[bytes, bytes]]:
-    return records(text, _DENIAL)
-
-
-def objects(text: bytes | None) -> list[int]:
-    """The processes that the kernel says an event acted on, by the host's ids."""
-    return list(dict.fromkeys(map(int, _OBJECTS.findall(b"\n" + text)))) if text else []
+def bodies(text: bytes, kind: bytes) -> list[bytes]:
+    return _pattern(kind).findall(b"\n" + text)
 
 
 def count_syscalls(text: bytes) -> int:
     return len(_SYSCALLS.findall(b"\n" + text))
-
-
-def number(text: bytes | None, kind: bytes, name: bytes, base: int = 10) -> int | None:
-    found = _BODIES[kind].search(b"\n" + text) if text else None
-    try:
-        return int(fields(found[1])[name][:20], base) if found else None
-    except (KeyError, ValueError):
-        return None
 
 
 def _arguments(body: bytes) -> list[bytes | None] | None:
@@ -78,7 +51,7 @@ def _arguments(body: bytes) -> list[bytes | None] | None:
 
 def arguments(text: bytes) -> str | None:
     """An exec's, as JSON. Each is at its own index, and one that the log lacks is null."""
-    body = b" " + b" ".join(_BODIES[b"EXECVE"].findall(b"\n" + text))
+    body = b" " + b" ".join(bodies(text, b"EXECVE"))
     plain = _PLAIN_ARGUMENTS.fullmatch(body)
     if plain and len(quoted := plain[2].split(b'"')[1::2]) == int(plain[1]):
         return (b'["%s"]' % b'","'.join(quoted)).decode()
@@ -92,23 +65,3 @@ def names(text: bytes) -> tuple[str | None, str | None]:
     added = b" " + text[start + 1 : text.find(b"\n", start)] if start >= 0 else b""
     login, user = added.partition(b' AUID="')[2], added.partition(b' UID="')[2]
     return readable(login.partition(b'"')[0]) or None, readable(user.partition(b'"')[0]) or None
-
-
-def _first_values(text: bytes) -> dict[bytes, bytes]:
-    return dict(reversed(_FIELD.findall(text)))
-
-
-def task(text: bytes) -> bytes:
-    """Who caused an event that is no syscall, spelled as a SYSCALL record would."""
-    # A Landlock domain's record names who made the sandbox, and not who is in it.
-    found = _first_values(_DOMAIN.sub(b"", b"\n" + text))
-    return b"".join(b" %s=%s" % (name, found[name]) for name in _WHO if name in found)
-
-
-def judged_path(text: bytes) -> bytes | None:
-    """What a security module ruled on, or the barrier held a call for."""
-    for body in _RULING.findall(b"\n" + text):
-        found = _first_values(body)
-        if name := found.get(b"path") or found.get(b"name"):
-            return decode(name)
-    return None

@@ -1,6 +1,9 @@
-"""What each syscall does to files, descriptors and processes."""
+"""What each syscall does to files, descriptors and processes.
 
-from enum import Enum, IntEnum, auto
+follow/calls.h has the same numbers, and reads a Call's fields in their order.
+"""
+
+from enum import IntEnum, auto
 from functools import cache
 from typing import NamedTuple
 
@@ -41,7 +44,7 @@ class Aim(IntEnum):
     """The argument before it says whether it is a process, a group or a user."""
 
 
-class Effect(Enum):
+class Effect(IntEnum):
     """What it does to its process or its descriptors."""
 
     OPEN = auto()

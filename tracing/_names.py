@@ -5,7 +5,6 @@ Our kernel logs them, and its word counts for more than what was followed from a
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 
 from ..auditlog.strings import Strings, decode
 from ..core import native
@@ -44,12 +43,11 @@ def kind_made_by(call: str, values: Sequence[int | None]) -> bytes:
 class Names:
     def __init__(self, strings: Strings) -> None:
         self._strings = strings
-        self.told = lru_cache(1 << 16)(self._told)
 
     def _is_of_kind(self, target: Target, kind: bytes) -> bool:
         return native.name_matches(self._strings[target.name] or ANONYMOUS, kind)
 
-    def _told(self, followed: Target, marks: int) -> Target:
+    def told(self, followed: Target, marks: int) -> Target:
         """What a call acted on, given the marks with which the kernel named it."""
         found = _MARKS.match(self._strings[marks])
         name = decode(found[1]).partition(b"\0")[0] if found else b""

@@ -290,12 +290,10 @@ class Tabulator:
     def _what(self, events: Events) -> dict[str, Column]:
         ambiguous = events["mark"] == Mark.AMBIGUOUS
         several = np.isin(events["action"], (Action.SIGNAL, Action.SCHEDULE))
-        target, processes = events["target"], self.tracer.processes.all
-        pids = np.zeros(len(events), np.int64)
-        pids[target != 0] = [processes[number - 1].pid for number in target[target != 0].tolist()]
+        target = events["target"]
         return {
             "target": _where(target, target != 0, pa.int64()),
-            "target_pid": _where(pids, target != 0, pa.int64()),
+            "target_pid": _where(self.tracer.processes.pids(target), target != 0, pa.int64()),
             "targets": _texts(self._string, events["other"] * several),
             "signal": _texts(_signals.name, events["arch"], events["signal"]),
             "path": _texts(self._string, events["path"]),

@@ -26,27 +26,10 @@ class Survey:
     nodeless: int  # lines of auditd's that name no node
     foreign: list[ForeignLine]  # those that are not in auditd's form, but may be in another
 
-# What a PATH record says of a file. Each field is as written, or empty.
-@final
-class Item:
-    name: bytes
-    device: bytes
-    inode: bytes
-
-@final
-class NamedFiles:
-    directory: bytes  # the working one, as written, or empty
-    first: Item
-    last: Item
-    total: int  # how many names there are
-
 def scan(
     block: bytearray, line: int, final: bool, ids: dict[bytes, int], strings: list[bytes], /
 ) -> Scan: ...
 def survey(block: bytes, /) -> Survey: ...
 
-# These take an event's text.
-def named_files(text: bytes, /) -> NamedFiles | None: ...
-
-# Each once, with spaces between them.
+# Of an event's text: each once, with spaces between them.
 def record_types(text: bytes, /) -> str: ...

@@ -1,5 +1,5 @@
 """The scanner, which is C for speed. No other module imports its extension."""
 
-from ._scan import EVENT_SIZE, named_files, record_types, scan, survey
+from ._scan import EVENT_SIZE, record_types, scan, survey
 
-__all__ = ["EVENT_SIZE", "named_files", "record_types", "scan", "survey"]
+__all__ = ["EVENT_SIZE", "record_types", "scan", "survey"]

@@ -6,7 +6,9 @@ import subprocess
 import sys
 import sysconfig
 
+from ellipsis_audit.core.architectures import BY_NAME, syscall_number
 from ellipsis_audit.core.template import Compiled
+from ellipsis_audit.tracing import _calls
 from ellipsis_audit.vm.cache import CHECKOUT, sources
 
 FOLDER = CHECKOUT / "build/fuzz"
@@ -26,6 +28,47 @@ def log_seeds():
     ]
 
 
+def busy_log():
+    """What the cases lack: calls that move descriptors, by a bound thread, and on i386."""
+    who = 'items=0 ppid=1 pid={} uid=0 comm="a" exe="/a" key=(null) tid="7" bind="1" seq="{}"'
+    names = "socketcall pipe2 dup2 fcntl clone pidfd_open pidfd_getfd kill close write mmap2"
+    names += " mprotect recvmsg unshare close_range openat exit_group"
+    lines = []
+    for serial, name in enumerate(names.split()):
+        call = f"syscall={syscall_number(BY_NAME['i386'], name)} success=yes exit=3"
+        body = f"arch=40000003 {call} a0=3 a1=3 a2=1 a3=1 {who.format(40, serial)}"
+        lines.append(f'type=SYSCALL msg=audit(1.000:{serial}): {body} file="/a"\n')
+    lines.append('type=PATH msg=audit(1.000:15): item=0 name="/proc/40/task/7/fd/3"\n')
+    lines.append("type=FD_PAIR msg=audit(1.000:1): fd0=3 fd1=4\n")
+    return "".join(lines).encode()
+
+
+def callbacks():
+    """For the follower, whose Python has no packages: the real calls, and idle stand-ins."""
+
+    def plain(call):
+        return tuple(int(it) if isinstance(it, int) else it for it in call)
+
+    calls = {
+        (arch, nr): plain(_calls.by_number(arch, nr))
+        for arch in (BY_NAME["aarch64"], BY_NAME["i386"])
+        for nr in range(460)
+    }
+    return f"""
+calls, unknown = {calls}, {plain(_calls.by_name("", 0))}
+inner = {[plain(_calls.by_name(name, 0)) for name in _calls.SOCKET_CALLS]}
+operations = {[plain(_calls.by_operation(number)) for number in range(256)]}
+class Callbacks:
+    call = lambda *key: calls.get(key, unknown)
+    socket_call = lambda arch, number: inner[number]
+    operation = operations.__getitem__
+    breaks = clock_steps = lambda boot: [3, 9]
+    address = abstract_socket = pins_address = lambda number: number
+    kind_made_by = candidates = lambda *_: 0
+    told = lambda followed, marks: followed
+"""
+
+
 def seeds():
     manual = (CHECKOUT / "docs/templates.md").read_bytes()
     texts = re.findall(rb"```\n(ellipsis-template.*?)```", manual, re.S)
@@ -41,18 +84,19 @@ def seeds():
             for version, header in enumerate(([5, 255, 255, 127], [0, 5, 0, 0, 0, 0, 0]))
         ],
         "scanner": log_seeds(),
+        "follower": [*(seed[-6000:] for seed in log_seeds()), busy_log()],
     }
 
 
 def inputs(name):
     """What clang needs besides the fuzzer's own file."""
-    if name != "scanner":
+    if name not in ("scanner", "follower"):
         files = sources("core/*.c", "core/co*/*.c", "tests/fuzz/exercise.c")
         included = {"decoder": "run.c", "pack": "pack.c"}.get(name)
         return [path for path in files if path.name != included]
     folder, version = sysconfig.get_config_vars("LIBDIR", "LDVERSION")
     return [
-        *sources("auditlog/input/scan/*.c"),
+        *sources("auditlog/input/scan/*.c", "tracing/follow/*.c"),
         *("-DKEEP_RECORDS=3", "-DKEEP_BYTES=1000", "-isystem", sysconfig.get_path("include")),
         *(f"-L{folder}", f"-Wl,-rpath,{folder}", f"-lpython{version}"),
     ]
@@ -71,7 +115,10 @@ def start(name, examples, seconds):
         "-timeout=20",
         f"-artifact_prefix={program}-",
     ]
-    environment = os.environ | {"PYTHONHOME": sys.base_prefix}
+    environment = os.environ | {
+        "PYTHONHOME": sys.base_prefix,
+        "CALLBACKS": str(FOLDER / "callbacks.py"),
+    }
     with open(f"{program}.log", "w") as log:
         command = [program, corpus, *options]
         return subprocess.Popen(command, stdout=log, stderr=log, env=environment)
@@ -79,6 +126,8 @@ def start(name, examples, seconds):
 
 def main():
     examples, seconds = seeds(), int(sys.argv[1])
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    (FOLDER / "callbacks.py").write_text(callbacks())
     running = {name: start(name, examples[name], seconds) for name in sys.argv[2:] or examples}
     for name, process in running.items():
         failed = process.wait()

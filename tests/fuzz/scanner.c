@@ -4,50 +4,13 @@
  * Python. No line may go uncounted, wherever a block is cut.
  */
 
-#include "../../auditlog/input/scan/scan.h"
-
-#include <sanitizer/asan_interface.h>
-
-#define require(condition)	((condition) ? (void)0 : abort())
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "embedded.h"
 
 struct totals {
 	Py_ssize_t used, next_line, records_and_others;
 };
 
 static PyObject *module;
-
-static void start_python(void)
-{
-	PyPreConfig early;
-	PyConfig config;
-
-	/* Python's own allocator would hide its objects from the sanitizer. */
-	PyPreConfig_InitIsolatedConfig(&early);
-	early.allocator = PYMEM_ALLOCATOR_MALLOC;
-	require(!PyStatus_Exception(Py_PreInitialize(&early)));
-	PyConfig_InitIsolatedConfig(&config);
-	config.site_import = 0;
-	require(!PyStatus_Exception(PyConfig_SetBytesString(&config, &config.home,
-							    getenv("PYTHONHOME"))));
-	require(!PyStatus_Exception(Py_InitializeFromConfig(&config)));
-	PyConfig_Clear(&config);
-	module = PyInit__scan();
-	require(module);
-}
-
-/* Its owner keeps it alive. Python would cache a name that is not interned, like a leak. */
-static PyObject *field(PyObject *owner, const char *name)
-{
-	PyObject *key = PyUnicode_InternFromString(name);
-	PyObject *value = PyObject_GetAttr(owner, key);
-
-	require(value);
-	Py_DECREF(key);
-	Py_DECREF(value);
-	return value;
-}
 
 static Py_ssize_t number(PyObject *result, const char *name)
 {
@@ -76,12 +39,6 @@ static PyObject *call(const char *function, const char *data, Py_ssize_t size)
 
 static void ask_about(const char *text, Py_ssize_t size)
 {
-	PyObject *named = call("named_files", text, size);
-
-	if (named != Py_None)
-		require(number(named, "total") > 0 && size_of(field(named, "first"), "name") > 0 &&
-			size_of(field(named, "last"), "name") > 0);
-	Py_DECREF(named);
 	Py_DECREF(call("record_types", text, size));
 }
 
@@ -162,8 +119,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const char *text = (const char *)data;
 	struct totals whole, parts;
 
-	if (!module)
+	if (!module) {
 		start_python();
+		module = PyInit__scan();
+		require(module);
+	}
 	whole = scan_copy(text, (Py_ssize_t)size, false);
 	parts = scan_copy(text, (Py_ssize_t)size, true);
 	require(whole.next_line == parts.next_line);

@@ -364,3 +364,47 @@ def test_mappings_on_32_bits(scene, call, registers):
     log = scene.log
     log.write_text(log.read_text().replace("c00000b7 syscall=222", call))
     assert list(columns(log, "action path").values())[-1] == ("map-to-write", "/dev/mem")
+
+
+def test_a_mapping_of_an_unknown_file_is_made_writable_later(scene):
+    call = scene.intruder.call
+    call(
+        "mmap",
+        0,
+        0x2000,
+        PROT_READ,
+        MAP_SHARED,
+        exit=0x7000,
+        auxiliary=[("MMAP", "fd=9 flags=0x1")],
+    )
+    call("mprotect", 0x9000, 0x1000, PROT_WRITE)
+    call("mprotect", 0x8000, 0x1000, PROT_READ)
+    call("mprotect", 0x8000, 0x1000, PROT_READ | PROT_WRITE)
+    assert scene.seen("action") == [("map",), (None,), (None,), ("map-to-write",)]
+
+
+@pytest.mark.parametrize(
+    ("closes", "after"), [(True, (None, "unknown")), (False, ("/a", "doubtful"))]
+)
+def test_a_passed_descriptor_is_never_taken_for_the_file_that_had_its_number(scene, closes, after):
+    heir = scene.intruder
+    heir.call("socket", 2, 2, exit=3)
+    heir.call("socket", 1, 1, exit=4)
+    heir.open("/a", 5)
+    heir.call("recvmsg", 3, exit=1)
+    heir.write(5)
+    if closes:
+        heir.call("close", 5)
+    heir.call("recvmsg", 4, exit=1)
+    heir.write(5)
+    writes = columns(scene.log, "path path_mark", "--syscall", "write")
+    assert list(writes.values())[-2:] == [("/a", "followed"), after]
+
+
+def test_what_clone3_made_is_a_thread_until_it_shows_itself(scene):
+    scene.pilot.call("clone3", exit=51)
+    scene.pilot.call("clone3", exit=52)
+    scene.pilot.child(52).call("exit_group")
+    scene.intruder.call("tkill", 51, SIGKILL)
+    scene.intruder.call("tkill", 52, SIGKILL)
+    assert scene.seen("target_pid", "--syscall", "tkill") == [(50,), (52,)]

@@ -372,7 +372,6 @@ static PyObject *scan_function(PyObject *Py_UNUSED(self), PyObject *args)
 static PyMethodDef functions[] = {
 	{ "scan", scan_function, METH_VARARGS, NULL },
 	{ "survey", survey, METH_VARARGS, NULL },
-	{ "named_files", named_files, METH_O, NULL },
 	{ "record_types", record_types, METH_O, NULL },
 	{ 0 }
 };

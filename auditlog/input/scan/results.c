@@ -19,22 +19,12 @@ static PyStructSequence_Field foreign_line[] = {
 	FIELD("number"), FIELD("start"), FIELD("end"), { 0 }
 };
 
-static PyStructSequence_Field files[] = {
-	FIELD("directory"), FIELD("first"), FIELD("last"), FIELD("total"), { 0 }
-};
-
-static PyStructSequence_Field item[] = {
-	FIELD("name"), FIELD("device"), FIELD("inode"), { 0 }
-};
-
 #define COUNT(fields)	((int)(sizeof(fields) / sizeof(*(fields))) - 1)
 
 static PyStructSequence_Desc descriptions[RESULT_TYPES] = {
 	[RESULT_SCAN] = { MODULE "Scan", NULL, scanned, COUNT(scanned) },
 	[RESULT_SURVEY] = { MODULE "Survey", NULL, surveyed, COUNT(surveyed) },
 	[RESULT_FOREIGN_LINE] = { MODULE "ForeignLine", NULL, foreign_line, COUNT(foreign_line) },
-	[RESULT_NAMED_FILES] = { MODULE "NamedFiles", NULL, files, COUNT(files) },
-	[RESULT_ITEM] = { MODULE "Item", NULL, item, COUNT(item) },
 };
 
 static PyTypeObject *types[RESULT_TYPES];

@@ -72,8 +72,6 @@ enum result {
 	RESULT_SCAN,
 	RESULT_SURVEY,
 	RESULT_FOREIGN_LINE,
-	RESULT_NAMED_FILES,
-	RESULT_ITEM,
 	RESULT_TYPES
 };
 
@@ -91,7 +89,6 @@ bool parse_title(struct span body);
 
 PyMODINIT_FUNC PyInit__scan(void);
 PyObject *survey(PyObject *self, PyObject *args);
-PyObject *named_files(PyObject *self, PyObject *argument);
 PyObject *record_types(PyObject *self, PyObject *argument);
 
 static inline bool append_new(PyObject *list, PyObject *item)

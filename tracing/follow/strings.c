@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The text that events share, in the Strings of auditlog/strings.py. */
+
+#include "tracer.h"
+
+#define DELETED	" (deleted)"
+
+uint32_t intern(struct tracer *tracer, struct span text)
+{
+	PyObject *key = checked(PyBytes_FromStringAndSize(text.at, (Py_ssize_t)length(text)));
+	PyObject *id = PyDict_GetItemWithError(tracer->ids, key);
+	uint32_t result = id ? PyLong_AsUnsignedLong(id) : (size_t)PyList_GET_SIZE(tracer->texts);
+
+	if (!id && !PyErr_Occurred()) {
+		id = PyLong_FromUnsignedLong(result);
+		if (id && !PyDict_SetItem(tracer->ids, key, id))
+			PyList_Append(tracer->texts, key);
+		Py_XDECREF(id);
+	}
+	Py_DECREF(key);
+	if (PyErr_Occurred())
+		fail();
+	return result;
+}
+
+struct span string(struct tracer *tracer, uint32_t id)
+{
+	Py_ssize_t size;
+	char *text;
+
+	if (PyBytes_AsStringAndSize(checked(PyList_GetItem(tracer->texts, id)), &text, &size))
+		fail();
+	return (struct span){ text, text + size };
+}
+
+struct buffer *scratch(struct tracer *tracer)
+{
+	tracer->scratch.count = 0;
+	return &tracer->scratch;
+}
+
+uint32_t intern_scratch(struct tracer *tracer)
+{
+	return intern(tracer, contents(&tracer->scratch));
+}
+
+uint32_t intern_decoded(struct tracer *tracer, struct span value)
+{
+	put_decoded(scratch(tracer), value);
+	return intern_scratch(tracer);
+}
+
+static void read_task(struct tracer *tracer, struct span text, struct task *task)
+{
+	struct span name, value, exe;
+
+	*task = (struct task){ .pid = NO_ID, .ppid = NO_ID, .uid = NO_ID };
+	while (next_field(&text, &name, &value)) {
+		if (is(name, "pid"))
+			to_id(value, &task->pid);
+		else if (is(name, "ppid"))
+			to_id(value, &task->ppid);
+		else if (is(name, "uid"))
+			to_id(value, &task->uid);
+		else if (is(name, "comm"))
+			task->comm = intern_decoded(tracer, value);
+		else if (is(name, "exe"))
+			task->exe = intern_decoded(tracer, value);
+	}
+	exe = string(tracer, task->exe);
+	task->program = task->exe;
+	if (length(exe) >= strlen(DELETED) && is((struct span){ exe.end - strlen(DELETED), exe.end }, DELETED))
+		task->program = intern(tracer, (struct span){ exe.at, exe.end - strlen(DELETED) });
+}
+
+const struct task *task_of(struct tracer *tracer, uint32_t id)
+{
+	struct task *known = map_find(&tracer->tasks, id), task;
+
+	if (known)
+		return known;
+	read_task(tracer, string(tracer, id), &task);
+	return memcpy(map_add(&tracer->tasks, id, sizeof(task)), &task, sizeof(task));
+}
