@@ -28,11 +28,13 @@ class Mark:
 
 
 def microseconds(text: object) -> int | None:
+    """None if it is no time, or is one that JavaScript's numbers cannot hold."""
     try:
-        time = datetime.fromisoformat(str(text) if isinstance(text, str) else "")
+        time = datetime.fromisoformat(text if isinstance(text, str) else "")
     except ValueError:
         return None
-    return (time.replace(tzinfo=time.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
+    count = (time.replace(tzinfo=time.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
+    return count if abs(count) < 1 << 53 else None
 
 
 def _whole(value: object) -> int | None:

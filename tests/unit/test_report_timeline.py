@@ -1,6 +1,8 @@
 """The report's timeline and its table, in the real browser."""
 
+import random
 import re
+from collections import Counter
 from datetime import UTC, datetime
 from itertools import pairwise
 
@@ -135,6 +137,31 @@ def test_a_long_log_has_single_events_around_findings_and_says_where_not(
     assert not bars(page, f"{MOTOR} .exact")
     assert counts(page, "/var/notes") == []
     assert counts(page, PWM)[0].startswith("perhaps")
+
+
+@pytest.mark.parametrize("room", [10_000, 300])
+def test_what_a_window_is_said_to_have_is_what_the_log_has(visit, attack, monkeypatch, room):
+    monkeypatch.setattr(_singles, "MAX_SINGLES", room)
+    monkeypatch.setattr(_kinds, "MAX_PIECES", room // 10)
+    page, chance = visit(report(attack.log)), random.Random(1)
+    events = cli.rows(attack.log, "SELECT pid, syscall, path, epoch_us(time) AS us FROM events")
+    vague = 0
+    for _ in range(40):
+        first = chance.choice(events)["us"] + chance.choice((-1, 0, 1))
+        last = first + int(10 ** chance.uniform(0, 6.5))
+        true = Counter(
+            (e["pid"], e["syscall"], e["path"]) for e in events if first <= e["us"] <= last
+        )
+        least, most = Counter(), Counter()
+        for *kind, found in page.evaluate(
+            "(span) => kinds.map((k) => [k.pid, k.call, k.path, tally(k, [span])])",
+            {"first": first, "last": last},
+        ):
+            least[tuple(kind)] += found["least"]
+            most[tuple(kind)] += found["most"]
+        assert least <= true <= most
+        vague += least != most
+    assert bool(vague) == (room < len(events))
 
 
 def test_kinds_that_the_table_has_no_room_for_are_still_drawn(visit, attack, monkeypatch):
