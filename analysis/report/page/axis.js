@@ -88,3 +88,8 @@ class View {
 }
 
 const boots = data.boots.map((boot) => new Boot(boot));
+const bootOf = (thing) => boots.find(({ boot }) => boot === thing.boot);
+
+// A time has its date if the log has more than one.
+const dated = new Set(boots.flatMap(({ stretches }) => stretches.flatMap(({ first, last }) => [first, last])).map(day)).size > 1;
+const stamp = (time) => `${dated ? `${day(time)} ` : ""}${clock(time)}`;

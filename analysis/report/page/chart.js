@@ -5,6 +5,8 @@ function doubtsOf(boot) {
     .filter((doubt) => doubt.boot === null || doubt.boot === boot.boot);
 }
 
+const hasTime = ({ first, last }) => first !== null || last !== null;
+
 function marksOf(boot) {
   return boot.own(data.marks).filter((mark) => mark.first !== null).map((mark) => ({
     ...mark, tag: String(mark.number),
@@ -15,7 +17,8 @@ function marksOf(boot) {
 function rowsOf(boot, every) {
   return [
     ...noteRow("findings", "marks", marksOf(boot)),
-    ...noteRow("blind", "blind", doubtsOf(boot)),
+    ...noteRow("blind", "blind", doubtsOf(boot).filter(hasTime)),
+    ...noteRow("in doubt throughout", "blind", doubtsOf(boot).filter((doubt) => !hasTime(doubt))),
     ...flightRows(boot),
     ...fileRows(boot).slice(0, every ? Infinity : BRIEF.files),
     ...threadRows(boot, every),
@@ -43,7 +46,7 @@ function chart(view, rows) {
   const behind = Object.entries({
     grid: view.ticks.map(({ x }) => [x, x]),
     fold: view.folds,
-    shade: inSight(view, doubtsOf(boot).filter(({ first, last }) => first !== null || last !== null)),
+    shade: inSight(view, doubtsOf(boot).filter(hasTime)),
     step: inSight(view, boot.steps.map(({ time }) => at(time))),
     moment: inSight(view, boot.own(data.marks).filter(({ first }) => first !== null).map(({ first }) => at(first))),
   }).filter(([, spans]) => spans.length);

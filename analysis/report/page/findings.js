@@ -1,7 +1,6 @@
 // Ties each finding and doubt to its moment, and draws that moment under the first findings.
 const CLOSE_UPS = 8;
 
-const bootOf = (thing) => boots.find(({ boot }) => boot === thing.boot);
 const timedMarks = data.marks.filter((mark) => mark.first !== null && bootOf(mark) && byId(`finding-${mark.number}`));
 const closeUpMarks = [...grouped(timedMarks, (mark) => `${mark.process} ${Math.floor(mark.first / SECOND)}`).values()]
   .map(([first]) => first).slice(0, CLOSE_UPS);
@@ -37,7 +36,7 @@ function linkFindings() {
   }
   data.doubts.forEach((doubt, index) => {
     const boot = bootOf(doubt);
-    if (!boot || (doubt.first ?? doubt.last) === null) return;
+    if (!boot || !hasTime(doubt)) return;
     const start = doubt.first === null ? 0 : boot.place(doubt.first), end = doubt.last === null ? boot.length : boot.place(doubt.last);
     const margin = Math.max(Math.abs(end - start) / 2, 10000);
     byId(`doubt-${index + 1}`).querySelector(".where").append(" ", button("Show on the timeline", () => {

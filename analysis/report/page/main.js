@@ -19,7 +19,7 @@ if (boots.length) {
   listenToButtons();
   listenToPointers();
   linkFindings();
-  show([...data.marks, ...data.doubts].map(bootOf).find(Boolean) ?? boots.at(-1));
+  show([...data.marks, ...data.doubts].map(bootOf).find(Boolean) ?? boots.reduce((a, b) => (sum(b.own(kinds)) > sum(a.own(kinds)) ? b : a)));
 } else {
   for (const part of document.querySelectorAll(".timed")) part.hidden = true;
   byId("remarks").textContent = "No event in the log has a time.";

@@ -43,7 +43,7 @@ function noteRow(label, className, notes) {
       for (const [{ text, tag }, [left, right]] of seen.sort((a, b) => a[1][0] - b[1][0])) {
         const room = 8 * (tag ?? text).length + (tag ? 20 : 8), at = tag ? Math.min(left, view.width - room) : left;
         if (tag && at < free) words.at(-1).classList.add("several");
-        if (tag ? at < free : right - left < room) continue;
+        if (at < free || (!tag && right - left < room)) continue;
         words.push(placed(view, tag ? "tag" : "on", tag ?? text, at));
         free = at + room;
       }

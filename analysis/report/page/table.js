@@ -15,14 +15,14 @@ function amount({ least, most }, total) {
 }
 
 function unexpectedRow({ kind, found }) {
-  const boot = boots.find((each) => each.boot === kind.boot), timed = found.most > 0;
-  const link = timed && button(clock(found.first), () => goTo(boot, found.first));
-  if (link) link.title = `Show ${day(found.first)} ${clock(found.first)} on the timeline`;
+  const boot = bootOf(kind), timed = found.most > 0;
+  const link = timed && button(stamp(found.first), () => goTo(boot, found.first));
+  if (link) link.title = "Show on the timeline";
   const ids = [`pid ${kind.pid}`, kind.tid !== kind.pid && `tid ${kind.tid}`].filter((id) => id && !id.endsWith("null"));
-  const whose = [kind.comm, ...ids, data.several && `boot ${kind.boot}`].filter(Boolean).join(", ");
+  const whose = [kind.comm, ...ids, data.several && (boot?.name ?? `boot ${kind.boot}`)].filter(Boolean).join(", ");
   return tableRow({
-    time: timed ? element("div", "", link, element("div", "quiet", found.last > found.first ? `to ${clock(found.last)}` : "")) : "",
-    program: element("div", "", wrapping(kind.exe), element("div", "quiet", whose)),
+    time: timed ? element("div", "", link, element("div", "quiet", found.last > found.first ? `to ${stamp(found.last)}` : "")) : "",
+    program: element("div", "", wrapping(kind.exe ?? ""), element("div", "quiet", whose)),
     call: element("div", "", kind.call, element("span", "quiet", kind.result === "failed" ? " failed" : "")),
     path: kind.path && wrapping(kind.path),
     why: kind.why,
@@ -84,9 +84,8 @@ function listenToTable() {
   byId("from").onchange = byId("to").onchange = readTimes;
   byId("any-time").onclick = () => show(view.boot);
   viewers.push(() => {
-    const dated = new Set(view.boot.stretches.flatMap(({ first, last }) => [first, last]).map(day)).size > 1;
     for (const [id, place, open] of [["from", view.start, 0], ["to", view.end, view.boot.length]]) {
-      const time = view.boot.time(place), text = `${dated ? `${day(time)} ` : ""}${clock(time)}`;
+      const text = stamp(view.boot.time(place));
       byId(id).placeholder = text;
       byId(id).value = place === open ? "" : text;
     }

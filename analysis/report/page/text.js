@@ -14,7 +14,7 @@ function element(tag, className, ...children) {
 }
 
 // A path that wraps after a slash, rather than within a name.
-const wrapping = (path) => element("span", "", ...(path ?? "").split(/(?<=.\/)/).flatMap((part) => [part, element("wbr")]));
+const wrapping = (path) => element("span", "", ...path.split(/(?<=.\/)/).flatMap((part) => [element("wbr"), part]).slice(1));
 
 function button(text, onclick) {
   return Object.assign(element("button", "link", text), { onclick });
