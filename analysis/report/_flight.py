@@ -67,9 +67,7 @@ _NOTES = {
         SELECT boot, first, last, 'armed' AS text,
                CASE WHEN disarmed THEN 'then disarmed' ELSE 'and not seen to disarm' END AS more
         FROM arming s {_BEST} AND first <= until AND last >= since""",
-    "looping": """
-        SELECT boot, first, last, 'in flight' AS text FROM flights f
-        ANTI JOIN arming a ON a.boot = f.boot AND a.first <= f.last AND a.last >= f.first""",
+    "looping": "SELECT boot, first, last, 'in flight' AS text FROM flights WHERE armed IS NULL",
     "modes": f"""
         SELECT s.boot, time AS first,
                least(lead(time) OVER (PARTITION BY s.boot ORDER BY time), l.last) AS last,

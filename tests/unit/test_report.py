@@ -1,19 +1,93 @@
 """The report as a new user meets it: its first screen, on paper and on a phone."""
 
+import hashlib
+import json
 import re
 
 import pypdfium2
 import pytest
 
-from support import flights
+from support import cli, flights
 from support.browser import PHONE, report
 
+GREEN = "rgb(46, 125, 50)"
+STATUS = {"clean": 0, "violated": 1, "inconclusive": 3}
 LONG = "/var/lib/" + "a-long-name-with_no_room_to_break_" * 4
 
 
 def saved(tmp_path, text):
     (tmp_path / "audit.log").write_text(text)
     return tmp_path / "audit.log"
+
+
+def has_green(page):
+    return page.evaluate(
+        """(green) => [...document.querySelectorAll("body *")].map((e) => getComputedStyle(e))
+            .some((style) => [style.color, style.backgroundColor].includes(green))""",
+        GREEN,
+    )
+
+
+def top(page, selector):
+    return page.locator(selector).first.bounding_box()["y"]
+
+
+@pytest.mark.parametrize(
+    ("scenario", "word"),
+    [
+        ("honest", "clean"),
+        ("attack-inherited", "violated"),
+        ("blind-lost-records", "inconclusive"),
+        ("blind-empty", "inconclusive"),
+    ],
+)
+def test_the_first_screen_agrees_with_check(visit, tmp_path, scenario, word):
+    log = saved(tmp_path, flights.SCENARIOS[scenario]())
+    checked = json.loads(cli.ellipsis("check", log, "--json", status=STATUS[word]).out)
+    page = visit(report(log))
+    assert page.inner_text("#verdict") == checked["headline"]
+    assert checked["headline"].lower().startswith(word)
+    assert top(page, "#verdict") < 200
+    assert has_green(page) == (word != "inconclusive")
+    said = page.text_content("#findings")
+    assert all(doubt["blind"] in said and doubt["mend"] in said for doubt in checked["doubts"])
+    assert all(assumption in said for assumption in checked["assumptions"])
+    for invariant in checked["invariants"]:
+        assert f"{invariant['status']} {invariant['claim']}" in said
+        assert all(finding["finding"] in said for finding in invariant["findings"])
+    assert hashlib.sha256(log.read_bytes()).hexdigest() in page.inner_text("#inputs")
+
+
+def test_a_damaged_log_shows_its_doubt_first_and_on_the_timeline(visit, tmp_path):
+    page = visit(report(saved(tmp_path, flights.SCENARIOS["blind-lost-records"]())))
+    assert "137" in page.inner_text(".doubt")
+    assert top(page, ".doubt") < min(top(page, ".verdict"), 400)
+    assert not re.search(r"\d+ of \d+ .*held", page.inner_text("#findings"))
+
+    page.click(".doubt .link")
+    shade, loop = (
+        page.locator("#lanes .thread").first.locator(name).bounding_box()
+        for name in (".shade", ".exact")
+    )
+    assert shade["width"] > 300
+    assert loop["x"] < shade["x"] < shade["x"] + shade["width"] < loop["x"] + loop["width"]
+
+
+def test_each_vehicle_has_its_own_verdict(visit, tmp_path):
+    fleet = {"kite1": "honest", "kite2": "blind-lost-records", "kite3": "attack-inherited"}
+    text = "".join(
+        re.sub("(?m)^type=", f"node={node} type=", flights.SCENARIOS[scenario]())
+        for node, scenario in fleet.items()
+    )
+    page = visit(report(saved(tmp_path, text)))
+    told = [row.split()[:2] for row in page.locator("#vehicles h3").all_inner_texts()]
+    assert told == [["VIOLATED", "kite3:"], ["INCONCLUSIVE", "kite2:"], ["CLEAN", "kite1:"]]
+    assert not has_green(page)
+    assert "kite3" in page.inner_text("#range")
+    page.click(".doubt .link")
+    assert "kite2" in page.inner_text("#range")
+    assert "/tmp/heir" not in page.inner_text("#rows")
+    assert all(f"of {node}" in " ".join(printed(page)) for node in fleet)
 
 
 def test_a_log_without_syscalls_has_a_report_too(visit, tmp_path):

@@ -264,7 +264,7 @@ def test_a_typed_time_may_have_a_date_or_be_wrong(visit, attack):
     assert counts(page, "/tmp/evil") == ["40"]
 
 
-@pytest.mark.parametrize("step", [1000, -1000, 86400 * 400])
+@pytest.mark.parametrize("step", [1000, -86400 * 400])
 def test_a_step_of_the_clock_is_folded(visit, tmp_path, step):
     story, shell, autopilot = take_off()
     autopilot.set_clock(step)

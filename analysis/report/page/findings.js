@@ -1,8 +1,8 @@
-// Ties each finding and doubt to its moment, and draws that moment under the first findings.
-const CLOSE_UPS = 8;
+// Ties each finding and doubt to its moment, and draws that moment under each invariant's first.
+const CLOSE_UPS = 6;
 
 const timedMarks = data.marks.filter((mark) => mark.first !== null && bootOf(mark) && byId(`finding-${mark.number}`));
-const closeUpMarks = [...grouped(timedMarks, (mark) => `${mark.process} ${Math.floor(mark.first / SECOND)}`).values()]
+const closeUpMarks = [...grouped(timedMarks, (mark) => byId(`finding-${mark.number}`).parentElement).values()]
   .map(([first]) => first).slice(0, CLOSE_UPS);
 
 // The files that it shares with the autopilot, or else its threads beside the autopilot's loop.
