@@ -12,7 +12,7 @@ export KERNEL_SRC
 VENV := .venv
 RUN_PYTHON := $(VENV)/bin/python
 C_OF_PYTHON := $(wildcard core/*.[ch] core/*.def core/*/*.[ch] auditlog/input/scan/*.[ch] \
-	tracing/follow/*.[ch])
+	tracing/follow/*.[ch] analysis/export/rows/*.[ch])
 SHORT_OPTION := $(if $(filter-out 0,$(SHORT)),--short)
 VM = $(PYTHON) -m vm --arch $(ARCH) --kernel $(KERNEL) --flavour $(FLAVOUR)
 
@@ -123,4 +123,4 @@ lint: setup $(VENV)/installed-dev
 	@$(RUN_PYTHON) .ci/lint.py
 
 clean:
-	rm -rf $(VENV) build dist *.egg-info core/*.so auditlog/input/*.so tracing/*.so
+	rm -rf $(VENV) build dist *.egg-info core/*.so auditlog/input/*.so tracing/*.so analysis/export/*.so

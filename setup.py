@@ -1,4 +1,4 @@
-"""The three C extensions. All else about the package is in pyproject.toml."""
+"""The C extensions. All else about the package is in pyproject.toml."""
 
 from glob import glob
 
@@ -22,5 +22,6 @@ setup(
         extension("core._native", "core", "core/codec", "core/compiler", "core/python"),
         extension("auditlog.input._scan", "auditlog/input/scan"),
         extension("tracing._follow", "tracing/follow"),
+        extension("analysis.export._rows", "analysis/export/rows"),
     ]
 )

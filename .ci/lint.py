@@ -15,7 +15,7 @@ from ellipsis_audit.vm import kernel, modules, targets
 from ellipsis_audit.vm.cache import CHECKOUT, BuildError, run, sources
 
 PYTHON = (sys.executable, "-m")
-USER_C = ("core/**/*.c", "auditlog/**/*.c", "tracing/**/*.c", "auditctl-ext/*.c")
+USER_C = ("core/**/*.c", "auditlog/**/*.c", "tracing/**/*.c", "analysis/**/*.c", "auditctl-ext/*.c")
 USER_C_TOO = ("ardupilot-harness/workloads/*.c", "tests/**/*.c", "bench/**/*.c", "vault/seal/*.c")
 MODULES = (modules.ELLIPSIS, modules.NAVIO2, modules.RCIO_STAND_IN)
 STOCK_OBJECTS, NEW_OBJECT = ("kernel/audit.o", "kernel/auditsc.o"), "kernel/audit_reducer.o"

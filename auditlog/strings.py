@@ -1,22 +1,20 @@
 """The text that events share, and how audit spells it."""
 
 import re
-from typing import AnyStr, NamedTuple
+import struct
+from typing import Any, AnyStr, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .events import Events
+from .input import _scanner
 
 NODE = rb"(?:node=[^ \n]*+[^=\n]* )?"
 """What may stand before "type=". Its name can have spaces, but no "=" after the first of them."""
 
 _FIELD = re.compile(rb'(?<![\w-])([\w-]++)=("[^"]*"|[^ \x1d]*)')
 _HEX = re.compile(rb"(?:[0-9A-F]{2})+")
-_TASK = re.compile(
-    rb" ppid=(\d{1,10}) pid=(\d{1,10}) auid=(\d{1,10}) uid=(\d{1,10}) [^c]*+(?<= )"
-    rb'comm=("[^"]*"|\w*) exe=("[^"]*"|\w+)(?: |$)'
-)
 _SAFE = re.compile(rb"[!#-~]*")
 
 
@@ -70,14 +68,9 @@ class Task(NamedTuple):
     auid: int | None = None
 
 
-def _task(text: bytes) -> Task:
-    if usual := _TASK.match(text):
-        parent, own, login, user, comm, exe = usual.groups()
-        return Task(int(own), int(parent), int(user), decode(comm), decode(exe), int(login))
-    found = fields(text)
-    pid, ppid, uid, auid = (integer(found.get(n, b"")) for n in (b"pid", b"ppid", b"uid", b"auid"))
-    comm, exe = (decode(found.get(name, b"")) for name in (b"comm", b"exe"))
-    return Task(pid, ppid, uid, comm, exe, auid)
+TASK = np.dtype([(name, "i8") for name in words("pid ppid uid auid comm exe thread")])
+"""A Task in bulk. An id that it lacks is -1. The last three index Strings, and "thread" stands for
+its pid and its name together."""
 
 
 class Strings:
@@ -87,6 +80,7 @@ class Strings:
         self.ids: dict[bytes, int] = {b"": 0}
         self.texts: list[bytes] = [b""]
         self._tasks: dict[int, Task] = {}
+        self._rows = np.zeros(0, TASK)
 
     def __getitem__(self, index: int) -> bytes:
         return self.texts[index]
@@ -99,8 +93,24 @@ class Strings:
 
     def task(self, index: int) -> Task:
         if index not in self._tasks:
-            self._tasks[index] = _task(self.texts[index])
+            row = _scanner.read_tasks([self.texts[index]], self.ids, self.texts)
+            *ids, comm, exe, _ = struct.unpack("7q", row)
+            pid, ppid, uid, auid = (None if each < 0 else each for each in ids)
+            self._tasks[index] = Task(pid, ppid, uid, self.texts[comm], self.texts[exe], auid)
         return self._tasks[index]
+
+    def tasks(self, indices: NDArray[Any]) -> NDArray[np.void]:
+        """The row of TASK for each."""
+        if len(self._rows) < len(self.texts):
+            more = np.zeros(max(len(self._rows), len(self.texts) - len(self._rows)), TASK)
+            self._rows = np.concatenate([self._rows, more])
+        new = np.unique(indices[self._rows["thread"][indices] == 0])
+        rows = _scanner.read_tasks(self.each(new), self.ids, self.texts)
+        self._rows[new] = np.frombuffer(rows, TASK)
+        return self._rows.take(indices)
+
+    def each(self, indices: NDArray[Any]) -> list[bytes]:
+        return list(map(self.texts.__getitem__, indices.tolist()))
 
     def threads(self, events: Events) -> NDArray[np.int64]:
         """A number for each event's thread: by its id, or else by its process and name.
@@ -109,7 +119,5 @@ class Strings:
         """
         thread = events["tid"].astype(np.int64)
         unknown = thread == 0
-        tasks, which = np.unique(events["task"][unknown], return_inverse=True)
-        names = [self.add(b"%a %s" % (t.pid, t.comm)) for t in map(self.task, tasks.tolist())]
-        thread[unknown] = np.array(names, np.int64)[which] | 1 << 32
+        thread[unknown] = self.tasks(events["task"][unknown])["thread"] | 1 << 32
         return np.asarray(events["boot"].astype(np.int64) << 34 | thread)

@@ -163,7 +163,7 @@ def search(
 
     import pyarrow as pa
 
-    from ..analysis.export import _formats, _reconstruct
+    from ..analysis.export import _csv, _formats, _reconstruct
     from ..analysis.tables._events import SCHEMA
     from ..analysis.tables._filters import Filter
     from ..auditlog.input._source import Source
@@ -190,7 +190,7 @@ def search(
         names = boards or [board["board"] for board in vault.boards()]
         tables = (table for name in names for table in tables_of(name, Path(folder, "vault")))
         if suffix(output) == "csv":
-            _formats.write_csv((batch for t in tables for batch in t.to_batches()), SCHEMA, write)
+            _csv.write_csv((batch for t in tables for batch in t.to_batches()), SCHEMA, write)
         else:
             _formats.write_jsonl(tables, write)
 

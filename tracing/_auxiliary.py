@@ -4,6 +4,7 @@ import json
 import re
 from functools import cache
 
+from ..auditlog.input import _scanner
 from ..auditlog.strings import NODE, decode, readable
 
 MAX_ARGUMENTS = 100_000
@@ -12,7 +13,6 @@ to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 # Each pattern begins at a line's start, because a user's message can hold anything but a line end.
 _START = rb"\n%stype=" % NODE
 _SYSCALLS = re.compile(_START + rb"SYSCALL ")
-_PLAIN_ARGUMENTS = re.compile(rb' argc=(\d{1,7})((?: a\d+="[!#-\[\]-~]*")+)')
 _ARGUMENT = re.compile(rb' a(\d{1,7})(?:\[(\d{1,5})\])?=("[^"]*"|[0-9A-F]+)')
 _ARGUMENT_COUNT = re.compile(rb" argc=(\d{1,7})")
 
@@ -51,17 +51,8 @@ def _arguments(body: bytes) -> list[bytes | None] | None:
 
 def arguments(text: bytes) -> str | None:
     """An exec's, as JSON. Each is at its own index, and one that the log lacks is null."""
+    if plain := _scanner.plain_arguments(text):
+        return plain
     body = b" " + b" ".join(bodies(text, b"EXECVE"))
-    plain = _PLAIN_ARGUMENTS.fullmatch(body)
-    if plain and len(quoted := plain[2].split(b'"')[1::2]) == int(plain[1]):
-        return (b'["%s"]' % b'","'.join(quoted)).decode()
     found = _arguments(body)
     return None if found is None else to_json([a if a is None else readable(a) for a in found])
-
-
-def names(text: bytes) -> tuple[str | None, str | None]:
-    """Of the login user and the present one, as the machine that wrote the log knew them."""
-    start = text.find(b"\x1d")
-    added = b" " + text[start + 1 : text.find(b"\n", start)] if start >= 0 else b""
-    login, user = added.partition(b' AUID="')[2], added.partition(b' UID="')[2]
-    return readable(login.partition(b'"')[0]) or None, readable(user.partition(b'"')[0]) or None

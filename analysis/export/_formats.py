@@ -1,20 +1,16 @@
-"""Writes tables of events as JSON Lines, as CSV and for Timesketch."""
+"""Writes tables of events as JSON Lines, and for Timesketch."""
 
 import json
-from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
 
 from ...auditlog.input._files import Write
-from ...auditlog.strings import as_cell, harmless
+from ...auditlog.strings import harmless
 from ..tables._events import JSON_COLUMNS, SCHEMA
 
-_ROWS, _AHEAD = 10_000, 8
+_ROWS = 10_000
 _encode = json.JSONEncoder(check_circular=False).encode
 
 
@@ -45,51 +41,6 @@ def as_objects(tables: Iterable[pa.Table]) -> Iterator[dict[str, Any]]:
 def write_jsonl(tables: Iterable[pa.Table], write: Write) -> None:
     for batch in _batches(tables):
         write("".join(_encode(event) + "\n" for event in batch).encode())
-
-
-def _as_cells(texts: Any) -> Any:
-    """Text that is safe in a spreadsheet and on a terminal, and keeps to one line."""
-    for raw, escape in (("\n", "\\n"), ("\x1d", "\\x1d")):
-        texts = pc.replace_substring(texts, raw, escape)
-    risky = pc.or_(
-        pc.invert(pc.ascii_is_printable(texts)), pc.match_substring_regex(texts, r"^ *[-=+@]")
-    ).fill_null(False)
-    safe = [as_cell(harmless(text)) for text in texts.filter(risky).to_pylist()]
-    return pc.replace_with_mask(texts, risky, pa.array(safe, pa.string())) if safe else texts
-
-
-def for_spreadsheets(batch: pa.RecordBatch) -> pa.RecordBatch:
-    def convert(column: Any) -> Any:
-        if pa.types.is_dictionary(column.type):
-            return _as_cells(column.dictionary).take(column.indices)
-        if pa.types.is_timestamp(column.type):
-            # Arrow is many times slower at a time that has a zone.
-            plain = column.cast(pa.timestamp(column.type.unit)).cast(pa.string())
-            return pc.binary_join_element_wise(plain, pa.scalar("Z"), pa.scalar(""))
-        return _as_cells(column) if pa.types.is_string(column.type) else column
-
-    names = [as_cell(harmless(name)) for name in batch.schema.names]
-    return pa.RecordBatch.from_arrays(list(map(convert, batch.columns)), names=names)
-
-
-def _as_csv(batch: pa.RecordBatch, header: bool = False) -> bytes:
-    sink = pa.BufferOutputStream()
-    options = pyarrow.csv.WriteOptions(include_header=header)
-    pyarrow.csv.write_csv(for_spreadsheets(batch), sink, options)
-    return sink.getvalue().to_pybytes()
-
-
-def write_csv(batches: Iterable[pa.RecordBatch], schema: pa.Schema, write: Write) -> None:
-    """Arrow spells batches on another CPU, while this one makes the next."""
-    write(_as_csv(pa.RecordBatch.from_pylist([], schema), header=True))
-    with ThreadPoolExecutor(1) as pool:
-        spelled: deque[Future[bytes]] = deque()
-        for batch in batches:
-            spelled.append(pool.submit(_as_csv, batch))
-            while spelled and (spelled[0].done() or len(spelled) > _AHEAD):
-                write(spelled.popleft().result())
-        for text in spelled:
-            write(text.result())
 
 
 def _for_timesketch(event: dict[str, Any], time: int, iso: str) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from ...auditlog.log import Log
 from ...auditlog.writer import Writer, gap_record
 from ..tables._events import SCHEMA, Tabulator
 from ..tables._filters import Filter
-from . import _formats
+from . import _csv, _formats
 
 _SLICE = 20_000
 
@@ -35,7 +35,7 @@ def write_jsonl(log: Log, write: Write, where: Filter | None = None) -> None:
 
 def write_csv(log: Log, write: Write, where: Filter | None = None) -> None:
     batches = (batch for table in tables(log, where) for batch in table.to_batches(_SLICE))
-    _formats.write_csv(batches, SCHEMA, write)
+    _csv.write_csv(batches, SCHEMA, write)
 
 
 def write_timesketch(log: Log, write: Write, where: Filter | None = None) -> None:

@@ -8,7 +8,7 @@ import pyarrow as pa
 from ...auditlog.input._files import Write
 from ...auditlog.strings import harmless
 from ..tables import _values
-from . import _formats
+from . import _csv
 
 _WIDEST = 100
 """A longer cell is printed whole, but does not widen its column."""
@@ -60,7 +60,7 @@ def write_csv(schema: pa.Schema, batches: Iterable[pa.RecordBatch], write: Write
         return pa.RecordBatch.from_arrays(columns, names=schema.names)
 
     header = pa.schema([(name, pa.string()) for name in schema.names])
-    _formats.write_csv(map(flat, batches), header, write)
+    _csv.write_csv(map(flat, batches), header, write)
 
 
 WRITERS = {"table": write_table, "csv": write_csv, "jsonl": write_jsonl}

@@ -74,7 +74,7 @@ Column = Any
 Numbers = NDArray[Any]
 
 
-def _labels(numbers: Numbers, names: Sequence[str | None]) -> Column:
+def _labels(numbers: Numbers, names: Sequence[str | None] | Column) -> Column:
     """A dictionary's entries must be distinct, and none may be null."""
     entries = pa.array(names, pa.string()).dictionary_encode()
     return pa.DictionaryArray.from_arrays(entries.indices.take(numbers), entries.dictionary)
@@ -98,12 +98,21 @@ def _words(enumeration: Any) -> list[str | None]:
 _MARKS, _KINDS, _ACTIONS = _words(Mark), _words(Kind), _words(Action)
 
 
-def _lines(texts: Numbers) -> Column:
+def _readable(texts: Sequence[bytes | None] | Numbers) -> Column:
     try:
-        column = pa.array(texts, pa.binary()).cast(pa.string())
+        return pa.array(texts, pa.binary()).cast(pa.string())
     except pa.ArrowInvalid:
-        column = pa.array([text and readable(text) for text in texts], pa.string())
-    return pc.ascii_rtrim(column, "\n")
+        return pa.array([None if text is None else readable(text) for text in texts], pa.string())
+
+
+def _named(numbers: Numbers, names: Sequence[bytes]) -> Column:
+    """As _labels(). An empty name is none."""
+    return _labels(numbers, _readable([name or None for name in names]))
+
+
+def _user(field: bytes, enrichment: bytes) -> bytes:
+    """As the machine that wrote the log knew them."""
+    return (b" " + enrichment).partition(b' %s="' % field)[2].partition(b'"')[0]
 
 
 def _keys(written: bytes) -> list[str]:
@@ -132,7 +141,10 @@ class Tabulator:
         self.log, self.tracer = log, Tracer(log)
         self._threads = Threads(log)
         self._count = 0
-        self._users: dict[int, tuple[str | None, str | None]] = {}
+        self._enrichments: dict[int, bytes] = {}
+        """Each task's first."""
+        self._spellings: dict[bytes, bytes] = {}
+        """Those, each once."""
         self._bounds = cache(self._describe_bounds)
         self._files = [readable(bytes(name)) for name in log.source.names]
 
@@ -170,8 +182,10 @@ class Tabulator:
             columns |= group(events)
         return pa.table(columns).select(SCHEMA.names).cast(SCHEMA)
 
-    def _string(self, index: int) -> str | None:
-        return readable(self.log.strings[index]) or None
+    def _strings(self, indices: Numbers, spell: Callable[[bytes], bytes] | None = None) -> Column:
+        numbers = codes(indices)
+        texts = self.log.strings.each(indices[firsts(numbers)])
+        return _named(numbers, list(map(spell, texts)) if spell else texts)
 
     def _when(self, events: Events) -> dict[str, Column]:
         time, bounded = events["time"], events.has(Flag.BOUNDED)
@@ -185,7 +199,7 @@ class Tabulator:
         monotonic = self.log.monotonic.of(events)
         numbered = ~events.packed & ~events.has(Flag.UNNUMBERED)
         return {
-            "node": _texts(self._string, events["node"]),
+            "node": self._strings(events["node"]),
             "boot": pa.array(events["boot"].astype(np.int32)),
             "time": _where(time // NS_PER_US, known, pa.int64()).view(TIME),
             "latest": _where(events["latest"] // NS_PER_US, bounded, pa.int64()).view(TIME),
@@ -201,16 +215,21 @@ class Tabulator:
         """What only the text of an event has."""
         which = np.flatnonzero(np.not_equal(events.texts, np.array(None)))
         texts: list[bytes] = events.texts[which].tolist()
-        kinds = list(map(_scanner.record_types, texts))
-        kinds = [" ".join(map(_record_types.known, k.split())) if "[" in k else k for k in kinds]
-        numbers = np.zeros(len(events), np.int32)
-        numbers[which] = np.arange(1, len(which) + 1)
+        found = pa.array(map(_scanner.record_types, texts), pa.string(), size=len(texts))
+        encoded: Column = found.dictionary_encode()
+        kinds = [
+            " ".join(map(_record_types.known, kind.split())) if "[" in kind else kind
+            for kind in encoded.dictionary.to_pylist()
+        ]
         first = [kind.partition(" ")[0] for kind in kinds]
-        pairs = zip(kinds, texts, strict=True)
-        argv = [_auxiliary.arguments(text) if "EXECVE" in kind else None for kind, text in pairs]
+        numbers = np.zeros(len(events), np.int32)
+        numbers[which] = encoded.indices.to_numpy() + 1
+        execs = np.array([False, *("EXECVE" in kind for kind in kinds)])[numbers]
+        argv = [None, *map(_auxiliary.arguments, events.texts[execs].tolist())]
+        known = self._enrichments
         for task, text in zip(events["task"][which].tolist(), texts, strict=True):
-            if task and task not in self._users and b"\x1d" in text:
-                self._users[task] = _auxiliary.names(text)
+            if task not in known and task and (added := _scanner.enrichment(text)) is not None:
+                known[task] = self._spellings.setdefault(added, added)
 
         # An event that its row gives back has only these records.
         auxiliary = (events["address"] != 0) + 2 * (events["title"] != 0)
@@ -218,30 +237,28 @@ class Tabulator:
         return {
             "type": _labels(numbers * ~events.has(Flag.SYSCALL), ["SYSCALL", *first]),
             "types": _labels(np.where(numbers, numbers + 3, auxiliary), [*usual, *kinds]),
-            "argv": _labels(numbers, [None, *argv]),
-            "records": _lines(events.texts),
+            "argv": _labels(np.cumsum(execs) * execs, argv),
+            "records": pc.ascii_rtrim(_readable(events.texts), "\n"),
         }
 
     def _who(self, events: Events) -> dict[str, Column]:
         strings, numbers = self.log.strings, codes(events["task"])
-        distinct = events["task"][firsts(numbers)].tolist()
-        pid, ppid, uid, comm, exe, auid = zip(*map(strings.task, distinct), strict=True)
-        login, user = zip(*(self._users.get(task, (None, None)) for task in distinct), strict=True)
-        ids = {"pid": pid, "ppid": ppid, "uid": uid, "auid": auid}
-
-        def title(index: int) -> str | None:
-            words = decode(strings[index].removeprefix(b"proctitle="))
-            return readable(words.replace(b"\0", b" ").rstrip()) or None
-
+        distinct = events["task"][firsts(numbers)]
+        tasks = strings.tasks(distinct)
+        added: Column = pa.array(
+            [self._enrichments.get(task, b"") for task in distinct.tolist()], pa.binary()
+        ).dictionary_encode()
+        spelled, spellings = added.indices.to_numpy()[numbers], added.dictionary.to_pylist()
+        ids = {name: tasks[name][numbers] for name in ("pid", "ppid", "uid", "auid")}
         return {
-            **{name: pa.array(values, pa.int64()).take(numbers) for name, values in ids.items()},
+            **{name: _where(values, values >= 0, pa.int64()) for name, values in ids.items()},
             "process": _where(events["process"], events["process"] != 0, pa.int64()),
             "tid": _where(events["tid"], events["tid"] != 0, pa.int64()),
-            "comm": _labels(numbers, [readable(name) or None for name in comm]),
-            "exe": _labels(numbers, [readable(name) or None for name in exe]),
-            "login": _labels(numbers, login),
-            "user": _labels(numbers, user),
-            "title": _texts(title, events["title"]),
+            "comm": self._strings(tasks["comm"]).take(numbers),
+            "exe": self._strings(tasks["exe"]).take(numbers),
+            "login": _named(spelled, [_user(b"AUID", each) for each in spellings]),
+            "user": _named(spelled, [_user(b"UID", each) for each in spellings]),
+            "title": self._strings(events["title"], _scanner.title),
             "key": _texts(lambda k: ",".join(_keys(strings[k])) or None, events["key"]),
             "keys": _texts(lambda k: _auxiliary.to_json(_keys(strings[k])), events["key"]),
         }
@@ -294,14 +311,14 @@ class Tabulator:
         return {
             "target": _where(target, target != 0, pa.int64()),
             "target_pid": _where(self.tracer.processes.pids(target), target != 0, pa.int64()),
-            "targets": _texts(self._string, events["other"] * several),
+            "targets": self._strings(events["other"] * several),
             "signal": _texts(_signals.name, events["arch"], events["signal"]),
-            "path": _texts(self._string, events["path"]),
+            "path": self._strings(events["path"]),
             "path_kind": _labels(events["kind"], _KINDS),
             "path_mark": _labels(events["mark"], _MARKS),
-            "inode": _texts(self._string, events["inode"]),
-            "from_path": _texts(self._string, events["other"] * ~(ambiguous | several)),
-            "candidates": _texts(self._string, events["other"] * ambiguous),
+            "inode": self._strings(events["inode"]),
+            "from_path": self._strings(events["other"] * ~(ambiguous | several)),
+            "candidates": self._strings(events["other"] * ambiguous),
         }
 
     def _whence(self, events: Events) -> dict[str, Column]:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..events import NS_PER_S, Events, Flag, groups
+from ..input import _scanner
 from ..strings import NODE
 from ._spans import Numbers
 
@@ -89,7 +90,8 @@ class Clock:
     @staticmethod
     def _told(records: Events) -> list[Step]:
         steps = []
-        for index in np.flatnonzero(~records.has(Flag.PLAIN)).tolist():
+        recorded = _scanner.having(records.texts.tolist(), "TIME_INJOFFSET")
+        for index in sorted({*recorded, *np.flatnonzero(records.has(Flag.ELLIPSIS)).tolist()}):
             text = records.texts[index]
             if b"type=TIME_INJOFFSET " in text and (found := _OFFSET.search(text)):
                 size = int(found[1]) * NS_PER_S + int(found[2])

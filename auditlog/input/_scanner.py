@@ -1,5 +1,25 @@
 """The scanner, which is C for speed. No other module imports its extension."""
 
-from ._scan import EVENT_SIZE, record_types, scan, survey
+from ._scan import (
+    EVENT_SIZE,
+    enrichment,
+    having,
+    plain_arguments,
+    read_tasks,
+    record_types,
+    scan,
+    survey,
+    title,
+)
 
-__all__ = ["EVENT_SIZE", "record_types", "scan", "survey"]
+__all__ = [
+    "EVENT_SIZE",
+    "enrichment",
+    "having",
+    "plain_arguments",
+    "read_tasks",
+    "record_types",
+    "scan",
+    "survey",
+    "title",
+]

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What is asked of nearly every event of a server's log, and is too slow in Python. */
 
-#include "scan.h"
+#include "shared.h"
 
 #define MAX_TYPES	32
 #define MAX_TYPE	40
+#define MAX_ARGUMENTS	10000
 
 /* Take the next line of an event's text, and return its type. */
 static struct span next_record(struct span *text, struct span *body)
@@ -20,16 +21,6 @@ static struct span next_record(struct span *text, struct span *body)
 	eat_word(&line);
 	*body = line;
 	return type;
-}
-
-static bool text_of_argument(PyObject *argument, struct span *text)
-{
-	Py_ssize_t size;
-
-	if (PyBytes_AsStringAndSize(argument, &text->at, &size))
-		return false;
-	text->end = text->at + size;
-	return true;
 }
 
 PyObject *record_types(PyObject *Py_UNUSED(self), PyObject *argument)
@@ -50,4 +41,107 @@ PyObject *record_types(PyObject *Py_UNUSED(self), PyObject *argument)
 			size += more + 1;
 	}
 	return PyUnicode_DecodeUTF8(list + 1, size > 1 ? (Py_ssize_t)size - 2 : 0, "backslashreplace");
+}
+
+PyObject *having(PyObject *Py_UNUSED(self), PyObject *args)
+{
+	PyObject *texts, *found;
+	const char *wanted;
+
+	if (!PyArg_ParseTuple(args, "O!s", &PyList_Type, &texts, &wanted))
+		return NULL;
+	found = PyList_New(0);
+	for (Py_ssize_t i = 0; found && i < PyList_GET_SIZE(texts); i++) {
+		struct span text, body;
+		bool has = false;
+
+		if (PyList_GET_ITEM(texts, i) == Py_None)
+			continue;
+		if (!text_of_argument(PyList_GET_ITEM(texts, i), &text)) {
+			Py_DECREF(found);
+			return NULL;
+		}
+		while (length(text) && !has)
+			has = is(next_record(&text, &body), wanted);
+		if (has && !append_new(found, PyLong_FromSsize_t(i)))
+			Py_CLEAR(found);
+	}
+	return found;
+}
+
+PyObject *enrichment(PyObject *Py_UNUSED(self), PyObject *argument)
+{
+	struct span text;
+	char *start, *end;
+
+	if (!text_of_argument(argument, &text))
+		return NULL;
+	start = memchr(text.at, ENRICHMENT, length(text));
+	if (!start)
+		Py_RETURN_NONE;
+	end = memchr(start, '\n', text.end - start) ?: text.end;
+	return PyBytes_FromStringAndSize(start + 1, end - start - 1);
+}
+
+static bool eat_decimal(struct span *s, long *number)
+{
+	const char *start = s->at;
+
+	for (*number = 0; length(*s) && Py_ISDIGIT(*s->at) && *number < MAX_ARGUMENTS; s->at++)
+		*number = *number * 10 + (*s->at - '0');
+	return s->at != start;
+}
+
+/* Return where the JSON ends, or NULL. It takes up to twice the body's size, as @room does once. */
+static char *put_arguments(char *out, struct span body, char *room)
+{
+	long count, index;
+
+	if (!eat(&body, " argc=") || !eat_decimal(&body, &count) || !count)
+		return NULL;
+	for (long i = 0; i < count; i++) {
+		struct span word, text;
+
+		if (!eat(&body, " a") || !eat_decimal(&body, &index) || index != i || !eat(&body, "="))
+			return NULL;
+		word = eat_word(&body);
+		text = decoded(word, room);
+		if (text.at == room ? !length(word) :
+		    length(word) < 2 || *word.at != '"' ||
+		    memchr(text.at, '"', length(text) + 1) != text.end)
+			return NULL;
+		*out++ = i ? ',' : '[';
+		*out++ = '"';
+		for (const unsigned char *c = (void *)text.at; c < (unsigned char *)text.end; c++) {
+			if (*c < ' ' || *c > '~')
+				return NULL;
+			if (*c == '"' || *c == '\\')
+				*out++ = '\\';
+			*out++ = (char)*c;
+		}
+		*out++ = '"';
+	}
+	*out++ = ']';
+	return length(body) ? NULL : out;
+}
+
+PyObject *plain_arguments(PyObject *Py_UNUSED(self), PyObject *argument)
+{
+	struct span text, body, execve = { 0 };
+	char *room = text_with_room(argument, &text, 3, 0), *json, *end = NULL;
+	PyObject *result;
+	int count = 0;
+
+	if (!room)
+		return NULL;
+	json = room + length(text);
+	while (length(text)) {
+		if (is(next_record(&text, &body), "EXECVE") && !count++)
+			execve = body;
+	}
+	if (count == 1)
+		end = put_arguments(json, execve, room);
+	result = end ? PyUnicode_DecodeASCII(json, end - json, NULL) : Py_NewRef(Py_None);
+	PyMem_Free(room);
+	return result;
 }

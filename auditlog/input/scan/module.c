@@ -7,7 +7,7 @@
  * onwards, in which the records that were taken have been blanked out.
  */
 
-#include "scan.h"
+#include "shared.h"
 
 /* The fuzzer's blocks are small, and must be cut too. */
 #ifndef KEEP_RECORDS
@@ -25,36 +25,13 @@ struct entry {
 };
 
 struct scan {
-	PyObject *ids, *strings;	/* interned text, both ways */
+	struct strings strings;
 	PyObject *texts, *unparsed, *torn;
 	struct entry *entries;
 	size_t count, room;
 	struct event *events;
 	size_t event_count, record_count;
 };
-
-/* Errors are left for the caller of the whole scan to find. */
-static uint32_t intern(struct scan *scan, struct span span)
-{
-	PyObject *text, *id;
-	uint32_t result = 0;
-
-	if (!length(span) || PyErr_Occurred())
-		return 0;
-	text = PyBytes_FromStringAndSize(span.at, (Py_ssize_t)length(span));
-	id = text ? PyDict_GetItemWithError(scan->ids, text) : NULL;
-	if (id) {
-		result = PyLong_AsUnsignedLong(id);
-	} else if (!PyErr_Occurred()) {
-		result = PyList_GET_SIZE(scan->strings);
-		id = PyLong_FromUnsignedLong(result);
-		if (id && !PyDict_SetItem(scan->ids, text, id))
-			PyList_Append(scan->strings, text);
-		Py_XDECREF(id);
-	}
-	Py_XDECREF(text);
-	return result;
-}
 
 static bool add_line(struct scan *scan, struct span line, int64_t number, bool whole)
 {
@@ -215,20 +192,20 @@ static bool take_record(struct scan *scan, struct entry *entry, struct event *ev
 			return false;
 		*event = parsed;
 		event->flags |= EVENT_SYSCALL;
-		event->task = intern(scan, text.task);
-		event->key = intern(scan, text.key);
-		event->file = intern(scan, text.file);
+		event->task = number_of(&scan->strings, text.task);
+		event->key = number_of(&scan->strings, text.key);
+		event->file = number_of(&scan->strings, text.file);
 		return text.usual;
 	case SOCKADDR:
 		if (event->address || !parse_hex_field(&body, "saddr="))
 			return false;
-		event->address = intern(scan, body);
+		event->address = number_of(&scan->strings, body);
 		return true;
 	case PROCTITLE:
 		entry->valid = parse_title(body);
 		if (event->title || !entry->valid)
 			return false;
-		event->title = intern(scan, body);
+		event->title = number_of(&scan->strings, body);
 		return true;
 	case ELLIPSIS:
 		event->flags |= EVENT_ELLIPSIS | (entry->attached ? EVENT_ATTACHED : 0);
@@ -262,7 +239,7 @@ static bool take_event(struct scan *scan, struct entry *first)
 		.time = first->record.time,
 		.line = first->record.number,
 		.serial = first->record.serial,
-		.node = intern(scan, first->record.node),
+		.node = number_of(&scan->strings, first->record.node),
 		.flags = first->record.flags,
 	};
 	for (struct entry *entry = first; entry; entry = next_of(scan, entry)) {
@@ -352,7 +329,7 @@ static PyObject *scan_function(PyObject *Py_UNUSED(self), PyObject *args)
 	int final;
 
 	if (!PyArg_ParseTuple(args, "w*LpO!O!", &block, &number, &final, &PyDict_Type,
-			      &scan.ids, &PyList_Type, &scan.strings))
+			      &scan.strings.ids, &PyList_Type, &scan.strings.texts))
 		return NULL;
 	scan.texts = PyList_New(0);
 	scan.unparsed = PyList_New(0);
@@ -373,6 +350,11 @@ static PyMethodDef functions[] = {
 	{ "scan", scan_function, METH_VARARGS, NULL },
 	{ "survey", survey, METH_VARARGS, NULL },
 	{ "record_types", record_types, METH_O, NULL },
+	{ "plain_arguments", plain_arguments, METH_O, NULL },
+	{ "enrichment", enrichment, METH_O, NULL },
+	{ "having", having, METH_VARARGS, NULL },
+	{ "read_tasks", read_tasks, METH_VARARGS, NULL },
+	{ "title", title, METH_O, NULL },
 	{ 0 }
 };
 
