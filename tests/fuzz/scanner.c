@@ -39,7 +39,19 @@ static PyObject *call(const char *function, const char *data, Py_ssize_t size)
 
 static void ask_about(const char *text, Py_ssize_t size)
 {
-	Py_DECREF(call("record_types", text, size));
+	static const char *const functions[] = {
+		"record_types", "plain_arguments", "enrichment", "title",
+	};
+	PyObject *result;
+
+	for (size_t i = 0; i < Py_ARRAY_LENGTH(functions); i++)
+		Py_DECREF(call(functions[i], text, size));
+	result = PyObject_CallFunction(field(module, "read_tasks"), "[y#]{}[y]", text, size, "");
+	require(result);
+	Py_DECREF(result);
+	result = PyObject_CallFunction(field(module, "having"), "[y#O]s", text, size, Py_None, "PATH");
+	require(result && PyList_GET_SIZE(result) <= 1);
+	Py_DECREF(result);
 }
 
 static void check_events(PyObject *scanned, Py_ssize_t first_line, Py_ssize_t strings)
