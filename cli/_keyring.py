@@ -52,8 +52,8 @@ class Keyring:
         try:
             verdict = self._verify(source, vehicle)
         except InputError as error:
-            return Seal(False, f"the seals cannot be checked: {error}", [])
+            return Seal(False, f"The seals cannot be checked: {error}", [])
         if not verdict:
-            return Seal(False, "keys were given, but the log has no seals", [])
+            return Seal(False, "Keys were given, but the log has no seals.", [])
         details = [*map(str, verdict.problems), *verdict.notes]
         return Seal(verdict.intact, verdict.headline, details)

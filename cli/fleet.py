@@ -136,6 +136,9 @@ def fleet(
         vehicles = run.write()
 
     complain("warning", [c if c.startswith(n) else f"{n}: {c}" for n, c in run.failures.items()])
+    if layout.passed_over:
+        first, more = layout.passed_over[0], len(layout.passed_over) - 1
+        complain("fleet", [f"not taken for logs: {first}" + f", and {more:,} more" * bool(more)])
     print_table(
         ["vehicle", "verdict", *_COUNTS, "only it does"],
         ([v[c] for c in ("vehicle", "verdict", *_COUNTS, "oddities")] for v in vehicles[:_SHOWN]),

@@ -7,6 +7,7 @@ from importlib.resources import files
 from pathlib import Path
 
 _PARTS = ("analysis", "auditlog", "cli", "core", "tracing", "vault")
+_LIBRARIES = ("duckdb", "pymavlink", "pyulog", "system-calls")
 _SOURCE = (".py", ".sql", ".toml", ".json", ".html", ".css", ".js")
 
 
@@ -26,4 +27,4 @@ def source() -> str:
 
 
 def installation() -> str:
-    return " ".join([source(), _digest((".so",)), version("duckdb"), version("system-calls")])
+    return " ".join([source(), _digest((".so",)), *map(version, _LIBRARIES)])

@@ -2,22 +2,26 @@
 
 import json
 import os
+import re
+import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...auditlog.input._source import Source
 from ...auditlog.log import Log
+from ...auditlog.strings import readable
 from ...core.template import Compiled
+from .. import flightlog
 from ..checks._invariants import Finding, Invariant
-from ..checks._verdicts import Assessment, Seal, assess
+from ..checks._verdicts import Assessment, Seal, assess, word_for
 from ..report import _page
 from ..tables import _values
 from ..tables._database import Database
-from . import _behaviours
+from . import _behaviours, _neighbours
 from ._isolation import explain
 from ._layout import Entry
 from ._output import Result
@@ -29,6 +33,8 @@ _BOOTS = """
                AS seconds,
            (SELECT coalesce(sum(events), 0)::BIGINT FROM activity a WHERE a.boot = b.boot) AS events
     FROM boots b ORDER BY boot"""
+_NOTES = 20
+_TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+Z")
 _NUMBERS, _TEXTS = ("boot", "pid", "line"), ("finding", "exe", "then", "file")
 
 
@@ -40,18 +46,22 @@ class Job(NamedTuple):
     """Even if it is clean."""
 
 
-def _is_time(value: object) -> bool:
-    try:
-        return isinstance(value, str) and bool(datetime.fromisoformat(value).tzinfo)
-    except ValueError:
-        return False
+def _in_utf8(result: Result) -> Result:
+    """A message can quote a file's name, which need not be."""
+    text = json.dumps(result, ensure_ascii=False)
+    clean: Result = json.loads(re.sub("[\udc80-\udcff]", _escape, text).encode(errors="replace"))
+    return clean
+
+
+def _escape(byte: re.Match[str]) -> str:
+    return json.dumps(readable(os.fsencode(byte[0])))[1:-1]
 
 
 def _finding(invariant: str, found: Finding) -> dict[str, Any]:
     """A user's invariant may give any column any type. What does not fit stays in `details`."""
     fits = {n for n in _NUMBERS if type(found.get(n)) is int and abs(found[n]) < 1 << 63}
     fits |= {name for name in _TEXTS if isinstance(found.get(name), str)}
-    fits |= {"time"} if _is_time(found.get("time")) else set()
+    fits |= {"time"} if _TIME.fullmatch(str(found.get("time"))) else set()
     rest = {name: value for name, value in found.items() if name not in fits and value is not None}
     return {name: found[name] for name in fits} | {
         "invariant": invariant,
@@ -59,21 +69,19 @@ def _finding(invariant: str, found: Finding) -> dict[str, Any]:
     }
 
 
-def _flights(database: Database, assessment: Assessment) -> Iterator[dict[str, Any]]:
-    """A row for each boot. No vehicle's are all better than its own verdict."""
-    boots = {row["boot"]: row for row in _values.plain(database.rows(_BOOTS))}
-    for vehicle in assessment.vehicles:
-        rows = [boots[boot] for boot in vehicle.boots] or [{"boot": None, "node": vehicle.node}]
-        for row in rows:
-            mine = (row["boot"], None)
-            findings = [f for v in assessment.invariants for f in v.findings]
-            row["findings"] = sum(f.get("boot") in mine for f in findings)
-            row["doubts"] = sum(doubt.boot in mine for doubt in assessment.doubts)
-            blind = "inconclusive" if row["doubts"] else "clean"
-            row["verdict"] = "violated" if row["findings"] else blind
-        if all(row["verdict"] != vehicle.verdict for row in rows):
-            rows = [row | {"verdict": vehicle.verdict} for row in rows]
-        yield from rows
+def _flights(database: Database, assessment: Assessment) -> list[dict[str, Any]]:
+    """A row for each boot. What names none of them counts against them all."""
+    rows: list[dict[str, Any]] = _values.plain(database.rows(_BOOTS))
+    boots = {row["boot"] for row in rows}
+    findings = Counter[int | None]()
+    for verdict in assessment.invariants:
+        for boot, count in verdict.boots.items():
+            findings[boot if boot in boots else None] += count
+    doubts = Counter(doubt.boot if doubt.boot in boots else None for doubt in assessment.doubts)
+    for row in (rows := rows or [{"boot": None}]):
+        found, blind = (sum(c[boot] for boot in {row["boot"], None}) for c in (findings, doubts))
+        row |= {"verdict": word_for(found, blind), "findings": found, "doubts": blind}
+    return rows
 
 
 @dataclass(frozen=True)
@@ -102,18 +110,29 @@ class Inspector:
 
     def try_options(self) -> None:
         """On no log at all, so that a slip in them ends the command, and is not each log's."""
-        with Database(Log([Path(os.devnull)]), {**self.settings, "autopilot": ""}) as database:
+        with (
+            tempfile.NamedTemporaryFile(prefix="ellipsis-") as empty,
+            Database(Log([Path(empty.name)]), {**self.settings, "autopilot": ""}) as database,
+        ):
             for invariant in self.invariants:
                 list(database.stream(invariant.sql, source=invariant.path)[1])
 
+    def _database(self, entry: Entry) -> Database:
+        settings = dict(self.settings)
+        if entry.own or entry.shared or entry.is_archive:
+            patterns = settings.get("landmarks"), flightlog.SETTINGS["landmarks"]
+            settings["landmarks"] = "|".join(filter(None, patterns))
+        paths = [file.path for file in entry.files]
+        return Database(Log(paths, None, map(Compiled, self.templates)), settings)
+
     def __call__(self, job: Job) -> tuple[Result, bytes | None]:
         self._enter()
-        log = Log([file.path for file in job.entry.files], None, map(Compiled, self.templates))
-        with Database(log, self.settings, [it.sql for it in self.invariants]) as database:
-            notes: list[str] = []
-            written: list[str] = []
-            seal = self.seal(log.source, job.vehicle)
+        with self._database(job.entry) as database:
+            written, notes = _neighbours.attach(database, job.entry)
+            notes += database.log.source.left_out
+            seal = self.seal(database.log.source, job.vehicle)
             assessment = assess(database, self.invariants, seal)
+            flights = _flights(database, assessment)
             behaviours, whole = _behaviours.of(database)
             if not whole:
                 notes.append(f"Only {_behaviours.MAX_BEHAVIOURS:,} of its behaviours are compared.")
@@ -123,31 +142,20 @@ class Inspector:
                     report = _page.render(database, assessment, self.command, seal).encode()
                 except Exception as error:  # The verdict stands without it.
                     notes.append(f"It has no report: {explain(error)}")
-            about = {"seal": seal and seal.headline, "assumptions": assessment.assumptions}
-            return {
-                "flights": [
-                    row | about | {"notes": notes} for row in _flights(database, assessment)
-                ],
-                "findings": [
-                    _finding(verdict.name, found)
-                    for verdict in assessment.invariants
-                    for found in verdict.findings
-                ],
-                "doubts": list(map(asdict, assessment.doubts)),
-                "behaviours": _values.plain(behaviours),
-                "written": written,
-                "report": report is not None,
-            }, report
+        about = {"seal": seal and seal.headline, "assumptions": assessment.assumptions}
+        result = {
+            "flights": [row | about | {"notes": notes[:_NOTES]} for row in flights],
+            "findings": [_finding(v.name, f) for v in assessment.invariants for f in v.findings],
+            "doubts": list(map(asdict, assessment.doubts)),
+            "behaviours": _values.plain(behaviours),
+            "written": written,
+            "report": report is not None,
+        }
+        return _in_utf8(result), report
 
 
 def unreadable(cause: str) -> Result:
     flight = {"boot": None, "node": None, "verdict": "unreadable", "findings": 0, "doubts": 1}
     doubt = {"kind": "unreadable", "blind": cause, "mend": "It is tried again in the next run."}
-    return {
-        "flights": [flight],
-        "findings": [],
-        "doubts": [doubt],
-        "behaviours": [],
-        "written": [],
-        "report": False,
-    }
+    tables = {"flights": [flight], "findings": [], "doubts": [doubt], "behaviours": []}
+    return _in_utf8({**tables, "report": False})

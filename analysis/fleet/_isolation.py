@@ -23,6 +23,7 @@ from typing import NamedTuple
 from ...core.errors import InputError
 
 _GLANCE, _IDLE_SECONDS = 0.05, 60
+_LEAVING = threading.Lock()
 _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 
 
@@ -33,6 +34,10 @@ class Limits(NamedTuple):
 
 class Failure(NamedTuple):
     cause: str
+
+
+class _ExcessError(Exception):
+    pass
 
 
 class _Child:
@@ -66,11 +71,11 @@ class _Child:
         deadline = monotonic() + limits.seconds
         while not self._connection.poll(_GLANCE):
             if self.megabytes > limits.megabytes:
-                return Failure(f"it took over {limits.megabytes:,} MB: see --memory")
+                raise _ExcessError(f"it took over {limits.megabytes:,} MB: see --memory")
             if monotonic() > deadline or stop.is_set():
-                return Failure(f"it took over {limits.seconds:,.0f} s: see --timeout")
-        answer: bytes | Failure = self._connection.recv()
-        return answer if isinstance(answer, bytes) else Failure(str(answer))
+                raise _ExcessError(f"it took over {limits.seconds:,.0f} s: see --timeout")
+        answer: bytes | str = self._connection.recv()
+        return Failure(answer) if isinstance(answer, str) else answer
 
     def end(self) -> int:
         if self._process.returncode is None:
@@ -98,16 +103,19 @@ class Children:
         return _Child()
 
     def call(self, function: bytes, argument: bytes, limits: Limits) -> bytes | Failure:
-        """All three are pickled. A death may not be the call's fault, so it has a second try."""
+        """The value is pickled too. A death may not be the call's fault, so it has a second try."""
         for start in (self._take, _Child):
             child = start()
             try:
                 answer = child.call((function, argument), limits, self.stop)
+            except _ExcessError as error:
+                child.end()
+                return Failure(str(error))
             except (EOFError, OSError):
                 status = child.end()
                 continue
             # What it still holds must not count against the next call.
-            if isinstance(answer, Failure) or child.megabytes > limits.megabytes / 2:
+            if child.megabytes > limits.megabytes / 2:
                 child.end()
             else:
                 self._idle.append(child)
@@ -121,8 +129,12 @@ class Children:
 
 
 def _leave(scratch: str) -> None:
-    shutil.rmtree(scratch, ignore_errors=True)
-    os.killpg(0, signal.SIGKILL)
+    """Under another name, nothing more is written to the folder while it is removed."""
+    with _LEAVING:
+        with suppress(OSError):
+            os.rename(scratch, f"{scratch}.old")
+        shutil.rmtree(f"{scratch}.old", ignore_errors=True)
+        os.killpg(0, signal.SIGKILL)
 
 
 def _follow_parent(scratch: str) -> None:

@@ -3,26 +3,27 @@
 import os
 import re
 import stat
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from ...auditlog.input import _files
+from ...auditlog.input import _archives, _unpacking
+from ...auditlog.input._finding import Finder
 from ...auditlog.input._source import rotation
+from ...auditlog.input._unpacking import COMPRESSED
 from ...auditlog.strings import readable
 from ...core.errors import InputError
 from ._output import is_ours
 
-_PACKED = r"(?:\.(?:gz|zst|xz|bz2))?"
-_LOG = re.compile(rf"\.log(?:\.\d+|-\d+)?{_PACKED}$", re.IGNORECASE)
-_ARCHIVE = re.compile(rf"\.(?:tar{_PACKED}|tgz|txz|tbz2?|tzst|zip)$", re.IGNORECASE)
-_FLIGHT_LOG = re.compile(rf"\.(?:bin|tlog|ulg){_PACKED}$", re.IGNORECASE)
-_SEALED = re.compile(rf"(?:head|segment-\d+)\.log{_PACKED}", re.IGNORECASE)
+_ARCHIVES = "|".join(map(re.escape, _archives.SUFFIXES))
+_ARCHIVE = re.compile(rf"(?:{_ARCHIVES})$", re.IGNORECASE)
+_LOG = re.compile(rf"\.log(?:\.\d+|-\d+)?{COMPRESSED}$", re.IGNORECASE)
+_FLIGHT_LOG = re.compile(rf"\.(?:bin|tlog|ulg){COMPRESSED}$", re.IGNORECASE)
+_SEALED = re.compile(rf"(?:head|segment-\d+)\.log{COMPRESSED}", re.IGNORECASE)
 _SUFFIX = re.compile(
-    rf"(?:\.(?:log|txt|jsonl?|bin|tlog|ulg|tar|tgz|txz|tbz2?|tzst|zip))*(?:\.\d+)?{_PACKED}$",
-    re.IGNORECASE,
+    rf"(?:{_ARCHIVES}|(?:\.(?:log|txt|jsonl?|bin|tlog|ulg))*(?:\.\d+)?{COMPRESSED})$", re.IGNORECASE
 )
 _LITTER = re.compile(
     r"\..*|__MACOSX|lost\+found|System Volume Information|\$RECYCLE\.BIN|@eaDir|Thumbs\.db"
@@ -31,9 +32,11 @@ _LITTER = re.compile(
 )
 _RECORD = re.compile(rb'audit\(\d[^)\n]*:\d+\)|"_AUDIT_TYPE"|^\{"ID":"\d+\.\d+:\d+"', re.MULTILINE)
 _SAMPLE = 1 << 16
-_ON_A_CARD = ("var/log/ellipsis", "var/log/audit")
-"""The first is sealed, and has the second's records."""
+_LOGS_ON_A_CARD = ("var/log/ellipsis", "var/log/audit", "var/log/laurel")
 _FLIGHT_LOGS_ON_A_CARD = ("var/lib/ardupilot/logs", "var/APM/logs")
+_SYSTEM = re.compile(
+    r"s?bin|boot|dev|etc|home|lib\w*|media|mnt|opt|proc|root|run|srv|sys|tmp|usr|var"
+)
 
 
 class File(NamedTuple):
@@ -61,6 +64,10 @@ class Entry:
     """Those that may as well be another's."""
 
     @property
+    def is_archive(self) -> bool:
+        return bool(_ARCHIVE.search(self.name)) and not self.is_folder
+
+    @property
     def size(self) -> int:
         return sum(file.size for file in self.files + self.own)
 
@@ -80,10 +87,14 @@ def text(path: Path) -> str:
 
 def _has_records(path: Path) -> bool:
     try:
-        with _files.open_input(path) as file:
-            return bool(_RECORD.search(next(_files.read_blocks(file, path), b"")[:_SAMPLE]))
-    except InputError:
+        with path.open("rb") as file:
+            return bool(_RECORD.search(next(_unpacking.whole(file, _SAMPLE), b"")))
+    except _unpacking.ERRORS:
         return False
+
+
+def _file(path: Path, found: os.stat_result) -> File:
+    return File(path, found.st_size, (found.st_mtime_ns, found.st_ctime_ns))
 
 
 class _Walk:
@@ -110,11 +121,11 @@ class _Walk:
         hidden = any(map(_LITTER.fullmatch, target.relative_to(self._root).parts))
         return os.path.exists(target) and not hidden
 
-    def _listing(self, folder: Path) -> Iterator[File]:
+    def _listing(self, folder: Path, is_card: bool) -> Iterator[File]:
         """Its files. Its folders wait their turn."""
         for name in sorted(os.listdir(self._root / folder)):
             path, whole = folder / name, self._root / folder / name
-            if _LITTER.fullmatch(name) or is_ours(whole):
+            if _LITTER.fullmatch(name) or is_ours(whole) or (is_card and _SYSTEM.fullmatch(name)):
                 continue
             if whole.is_symlink() and self._is_found_elsewhere(whole):
                 continue
@@ -126,7 +137,7 @@ class _Walk:
             if stat.S_ISDIR(found.st_mode):
                 self._waiting.append(path)
             elif stat.S_ISREG(found.st_mode):
-                yield File(path, found.st_size, (found.st_mtime_ns, found.st_ctime_ns))
+                yield _file(path, found)
             else:
                 self._refuse(path, "it is not a regular file")
 
@@ -143,11 +154,22 @@ class _Walk:
         self._seen.add(real)
         if (whole / "vault.pub").is_file() and (whole / "boards").is_dir():
             self._waiting.append(folder / "boards")
-        elif logs := [place for place in _ON_A_CARD if any((whole / place).glob("*.log*"))]:
-            places = [logs[0], *_FLIGHT_LOGS_ON_A_CARD]
-            self._waiting += [folder / place for place in places if (whole / place).is_dir()]
-        else:
-            self._sort(folder, list(self._listing(folder)))
+            return
+        is_card = any(os.path.isdir(whole / place) for place in _LOGS_ON_A_CARD)
+        if is_card:
+            self._card(folder)
+        self._sort(folder, list(self._listing(folder, is_card)))
+
+    def _card(self, folder: Path) -> None:
+        whole = self._root / folder
+        try:
+            found = [file.name for file in Finder().files(whole / "var")]
+            files = tuple(_file(path.relative_to(self._root), path.stat()) for path in found)
+            self.entries.append(Entry(text(folder / "var/log"), files, is_folder=True))
+        except InputError as error:
+            self.entries.append(Entry(text(folder / "var/log"), (), True, problem=error.cause))
+        places = (folder / place for place in _FLIGHT_LOGS_ON_A_CARD)
+        self._waiting += (place for place in places if os.path.isdir(self._root / place))
 
     def _sort(self, folder: Path, files: list[File]) -> None:
         whole = self._root / folder
@@ -204,4 +226,10 @@ def find(folder: Path) -> Layout:
     if not walk.entries:
         raise InputError("no audit log is in this folder, or in any below it", folder)
     entries = sorted(_with_flight_logs(walk.entries, walk.flight_logs), key=lambda e: e.name)
+    # Results are kept by name, and a byte that is not UTF-8 reads as its escape does.
+    seen = Counter[str]()
+    for index, entry in enumerate(entries):
+        seen[entry.name] += 1
+        if seen[entry.name] > 1:
+            entries[index] = replace(entry, name=f"{entry.name}/{seen[entry.name]}")
     return Layout(entries, sorted(map(text, walk.passed_over)))

@@ -1,5 +1,6 @@
 """Where logs are checked: on this machine, or on a Dask cluster."""
 
+import asyncio
 import logging
 import os
 import pickle
@@ -16,6 +17,8 @@ from . import _code
 from ._isolation import Children, Failure, Limits
 
 ANSWER_SECONDS, WORKER_SECONDS = 10, 120
+_PATIENCE = 60
+"""With a scheduler that has answered once."""
 _TICK = 1
 _CHILDREN = Children()
 """Those of a Dask worker."""
@@ -79,6 +82,15 @@ def check_log(code: str, folder: Path, function: bytes, job: bytes, limits: Limi
     return _CHILDREN.call(function, job, limits)
 
 
+async def _greet(address: str) -> None:
+    """Dask's client would wait for ever for a server that accepts, and then says nothing."""
+    from distributed import Security, rpc
+
+    async with rpc(address, connection_args=Security().get_connection_args("client")) as server:
+        if (kind := (await server.identity())["type"]) != "Scheduler":
+            raise ValueError(f"it is a {kind}")
+
+
 @contextmanager
 def cluster(address: str, folder: Path, function: bytes) -> Iterator[Pool]:
     try:
@@ -88,9 +100,11 @@ def cluster(address: str, folder: Path, function: bytes) -> Iterator[Pool]:
     # It would tell, with tracebacks, what is told here.
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
-        client = Client(address, timeout=ANSWER_SECONDS, set_as_default=False)
-    except (OSError, ValueError, TypeError, RuntimeError) as error:
-        raise InputError(f"no Dask scheduler answers there: {error}", address) from None
+        asyncio.run(asyncio.wait_for(_greet(address), ANSWER_SECONDS))
+        client = Client(address, timeout=_PATIENCE, set_as_default=False)
+    except Exception as error:  # Whatever listens there may say anything.
+        cause = f"within {ANSWER_SECONDS} s" if isinstance(error, OSError) else f"({error})"
+        raise InputError(f"no Dask scheduler answers there {cause}", address) from None
     gone = InputError("the scheduler has gone. Run this again to go on.", address)
     staffed = monotonic()
 
@@ -107,7 +121,7 @@ def cluster(address: str, folder: Path, function: bytes) -> Iterator[Pool]:
     def watch() -> None:
         nonlocal staffed
         try:
-            workers = client.status == "running" and client.nthreads()
+            workers = client.status == "running" and client.nthreads(callback_timeout=_PATIENCE)
         except OSError:
             raise gone from None
         if workers:

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from . import _code, _names, _page
+from . import _code, _names, _neighbours, _page
 from ._inspection import Inspector, Job, unreadable
 from ._isolation import Failure, Limits
 from ._layout import Entry, Layout, text
@@ -43,14 +43,16 @@ class Run:
 
     def _stamp(self, entry: Entry, result: Result) -> str:
         """All that the result depends on."""
-        return _digest(self._options, self._vehicle(entry), entry.files, entry.own)
+        flight_logs = [(f, f in entry.own) for f in _neighbours.tried(entry, result["written"])]
+        return _digest(self._options, self._vehicle(entry), entry.files, flight_logs)
 
     def _vehicle(self, entry: Entry) -> str:
         return _names.by_path(entry, self._folder, self._pattern)
 
     def _fail(self, entry: Entry, cause: str) -> None:
-        self.failures[entry.name] = cause
-        self._parts[entry] = part(entry, unreadable(cause))
+        result = unreadable(cause)
+        self.failures[entry.name] = result["doubts"][0]["blind"]
+        self._parts[entry] = part(entry, result)
 
     def _tables(self) -> closing[Tables]:
         return closing(Tables(self._parts, self._folder, self._pattern))

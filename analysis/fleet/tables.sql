@@ -15,8 +15,8 @@ SELECT vehicle, r.* FROM (FROM query_table(source) ANTI JOIN flights USING (log,
 JOIN (SELECT DISTINCT vehicle, log FROM flights) USING (log);
 
 CREATE TABLE findings AS
-SELECT * EXCLUDE (position) REPLACE (time::TIMESTAMP AS time) FROM owned('all_findings')
-ORDER BY vehicle, log, position;
+SELECT * EXCLUDE (position) REPLACE (try_cast(time AS TIMESTAMP) AS time)
+FROM owned('all_findings') ORDER BY vehicle, log, position;
 
 CREATE TABLE doubts AS
 SELECT * EXCLUDE (position) REPLACE (since::TIMESTAMP AS since, until::TIMESTAMP AS until)
