@@ -131,11 +131,14 @@ def fleet(
         complain("fleet", [f"{len(todo):,} to check, and {run.skipped:,} skipped as already done"])
         with _counting("logs checked") as progress:
             run.check(pool, todo, timeout, memory, progress)
-        with _counting("reports of clean logs") as progress:
+        with _counting("further reports") as progress:
             run.check(pool, run.unreported(all_reports), timeout, memory, progress)
         vehicles = run.write()
 
-    complain("warning", [c if c.startswith(n) else f"{n}: {c}" for n, c in run.failures.items()])
+    told = [c if c.startswith(n) else f"{n}: {c}" for n, c in run.failures.items()]
+    told += [f"{name} has no report: {cause}" for name, cause in run.unreportable.items()]
+    more = [f"and {len(told) - _SHOWN:,} more"] * (len(told) > _SHOWN)
+    complain("warning", sorted(told)[:_SHOWN] + more)
     if layout.passed_over:
         first, more = layout.passed_over[0], len(layout.passed_over) - 1
         complain("fleet", [f"not taken for logs: {first}" + f", and {more:,} more" * bool(more)])

@@ -6,7 +6,7 @@ import re
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,7 +22,6 @@ from ..report import _page
 from ..tables import _values
 from ..tables._database import Database
 from . import _behaviours, _neighbours
-from ._isolation import explain
 from ._layout import Entry
 from ._output import Result
 
@@ -46,7 +45,7 @@ class Job(NamedTuple):
     """Even if it is clean."""
 
 
-def _in_utf8(result: Result) -> Result:
+def _in_utf8(**result: object) -> Result:
     """A message can quote a file's name, which need not be."""
     text = json.dumps(result, ensure_ascii=False)
     clean: Result = json.loads(re.sub("[\udc80-\udcff]", _escape, text).encode(errors="replace"))
@@ -117,45 +116,47 @@ class Inspector:
             for invariant in self.invariants:
                 list(database.stream(invariant.sql, source=invariant.path)[1])
 
-    def _database(self, entry: Entry) -> Database:
-        settings = dict(self.settings)
+    def _database(self, job: Job) -> Database:
+        entry, settings = job.entry, dict(self.settings)
         if entry.own or entry.shared or entry.is_archive:
             patterns = settings.get("landmarks"), flightlog.SETTINGS["landmarks"]
             settings["landmarks"] = "|".join(filter(None, patterns))
-        paths = [file.path for file in entry.files]
-        return Database(Log(paths, None, map(Compiled, self.templates)), settings)
+        log = Log([file.path for file in entry.files], None, map(Compiled, self.templates))
+        asking = ["FROM events"] if job.report else [one.sql for one in self.invariants]
+        return Database(log, settings, asking)
 
-    def __call__(self, job: Job) -> tuple[Result, bytes | None]:
+    def __call__(self, job: Job) -> Iterator[tuple[Result, bytes | None]]:
+        """The result comes first without its report, which takes more, and may take too much."""
         self._enter()
-        with self._database(job.entry) as database:
+        with self._database(job) as database:
             written, notes = _neighbours.attach(database, job.entry)
             notes += database.log.source.left_out
             seal = self.seal(database.log.source, job.vehicle)
             assessment = assess(database, self.invariants, seal)
-            flights = _flights(database, assessment)
             behaviours, whole = _behaviours.of(database)
             if not whole:
-                notes.append(f"Only {_behaviours.MAX_BEHAVIOURS:,} of its behaviours are compared.")
-            report = None
+                notes[:0] = [f"Only {_behaviours.MAX_BEHAVIOURS:,} of its behaviours are compared."]
+            about = {
+                "seal": seal and seal.headline,
+                "assumptions": assessment.assumptions,
+                "notes": notes[:_NOTES],
+            }
+            findings = [_finding(v.name, f) for v in assessment.invariants for f in v.findings]
+            result = _in_utf8(
+                flights=[row | about for row in _flights(database, assessment)],
+                findings=findings,
+                doubts=list(map(asdict, assessment.doubts)),
+                behaviours=_values.plain(behaviours),
+                written=written,
+                report=False,
+            )
+            yield result, None
             if job.report or assessment.verdict != "clean":
-                try:
-                    report = _page.render(database, assessment, self.command, seal).encode()
-                except Exception as error:  # The verdict stands without it.
-                    notes.append(f"It has no report: {explain(error)}")
-        about = {"seal": seal and seal.headline, "assumptions": assessment.assumptions}
-        result = {
-            "flights": [row | about | {"notes": notes[:_NOTES]} for row in flights],
-            "findings": [_finding(v.name, f) for v in assessment.invariants for f in v.findings],
-            "doubts": list(map(asdict, assessment.doubts)),
-            "behaviours": _values.plain(behaviours),
-            "written": written,
-            "report": report is not None,
-        }
-        return _in_utf8(result), report
+                report = _page.render(database, assessment, self.command, seal)
+                yield result | {"report": True}, report.encode()
 
 
 def unreadable(cause: str) -> Result:
     flight = {"boot": None, "node": None, "verdict": "unreadable", "findings": 0, "doubts": 1}
     doubt = {"kind": "unreadable", "blind": cause, "mend": "It is tried again in the next run."}
-    tables = {"flights": [flight], "findings": [], "doubts": [doubt], "behaviours": []}
-    return _in_utf8({**tables, "report": False})
+    return _in_utf8(flights=[flight], findings=[], doubts=[doubt], behaviours=[], report=False)

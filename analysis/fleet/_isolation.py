@@ -1,4 +1,4 @@
-"""Calls functions in other processes, so that a crash, a hang or a glutton costs only that call.
+"""Runs generators in other processes, so that a crash, a hang or a glutton costs only that call.
 
 They are plain subprocesses, since a Dask worker may not have multiprocessing's. Each serves call
 after call, for loading the libraries takes longer than checking a short flight.
@@ -14,6 +14,7 @@ import sys
 import tempfile
 import threading
 from collections import deque
+from collections.abc import Iterator
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
@@ -32,8 +33,10 @@ class Limits(NamedTuple):
     megabytes: int
 
 
-class Failure(NamedTuple):
-    cause: str
+class Outcome(NamedTuple):
+    value: bytes | None
+    """The last that was yielded, pickled."""
+    failure: str | None = None
 
 
 class _ExcessError(Exception):
@@ -65,17 +68,19 @@ class _Child:
         pages = int(Path(f"/proc/{self._process.pid}/statm").read_text().split()[1])
         return pages * os.sysconf("SC_PAGE_SIZE") // 10**6
 
-    def call(self, request: object, limits: Limits, stop: threading.Event) -> bytes | Failure:
-        """Raises EOFError or OSError if it dies."""
+    def call(self, request: object, limits: Limits, stop: threading.Event) -> Iterator[bytes | str]:
+        """Its values, and any exception's text. Raises EOFError or OSError if it dies."""
         self._connection.send(request)
         deadline = monotonic() + limits.seconds
-        while not self._connection.poll(_GLANCE):
-            if self.megabytes > limits.megabytes:
-                raise _ExcessError(f"it took over {limits.megabytes:,} MB: see --memory")
-            if monotonic() > deadline or stop.is_set():
-                raise _ExcessError(f"it took over {limits.seconds:,.0f} s: see --timeout")
-        answer: bytes | str = self._connection.recv()
-        return Failure(answer) if isinstance(answer, str) else answer
+        while True:
+            while not self._connection.poll(_GLANCE):
+                if self.megabytes > limits.megabytes:
+                    raise _ExcessError(f"it took over {limits.megabytes:,} MB: see --memory")
+                if monotonic() > deadline or stop.is_set():
+                    raise _ExcessError(f"it took over {limits.seconds:,.0f} s: see --timeout")
+            if (answer := self._connection.recv()) is None:
+                return
+            yield answer
 
     def end(self) -> int:
         if self._process.returncode is None:
@@ -102,15 +107,17 @@ class Children:
             return child
         return _Child()
 
-    def call(self, function: bytes, argument: bytes, limits: Limits) -> bytes | Failure:
-        """The value is pickled too. A death may not be the call's fault, so it has a second try."""
+    def call(self, function: bytes, argument: bytes, limits: Limits) -> Outcome:
+        """Both are pickled. A death may not be the call's fault, so it has a second try."""
+        value = failure = None
         for start in (self._take, _Child):
             child = start()
             try:
-                answer = child.call((function, argument), limits, self.stop)
+                for answer in child.call((function, argument), limits, self.stop):
+                    value, failure = (value, answer) if isinstance(answer, str) else (answer, None)
             except _ExcessError as error:
                 child.end()
-                return Failure(str(error))
+                return Outcome(value, str(error))
             except (EOFError, OSError):
                 status = child.end()
                 continue
@@ -119,9 +126,9 @@ class Children:
                 child.end()
             else:
                 self._idle.append(child)
-            return answer
+            return Outcome(value, failure)
         how = signal.strsignal(-status) if status < 0 else f"status {status}"
-        return Failure(f"the process that checked it died twice ({how})")
+        return Outcome(value, f"the process that checked it died twice ({how})")
 
     def close(self) -> None:
         while self._idle:
@@ -150,17 +157,15 @@ def _serve(connection: Connection, scratch: str) -> None:
         while connection.poll(_IDLE_SECONDS):
             function, argument = connection.recv()
             try:
-                connection.send(pickle.dumps(pickle.loads(function)(pickle.loads(argument))))
+                for value in pickle.loads(function)(pickle.loads(argument)):
+                    connection.send(pickle.dumps(value))
+            except InputError as error:
+                connection.send(str(error))
             except Exception as error:
-                connection.send(explain(error))
+                connection.send(" ".join(f"{type(error).__name__}: {error}".split()))
+            connection.send(None)
     finally:
         _leave(scratch)
-
-
-def explain(error: Exception) -> str:
-    if isinstance(error, InputError):
-        return str(error)
-    return f"{type(error).__name__}: {' '.join(str(error).split())}".removesuffix(": ")
 
 
 if __name__ == "__main__":

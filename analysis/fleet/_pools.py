@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from ...core.errors import InputError
 from . import _code
-from ._isolation import Children, Failure, Limits
+from ._isolation import Children, Limits, Outcome
 
 ANSWER_SECONDS, WORKER_SECONDS = 10, 120
 _PATIENCE = 60
@@ -28,14 +28,14 @@ Job = TypeVar("Job")
 
 class Pool(NamedTuple):
     submit: Callable[[bytes, Limits], Future[Any]]
-    collect: Callable[[Future[Any]], bytes | Failure]
+    collect: Callable[[Future[Any]], Outcome]
     watch: Callable[[], None]
     """Raises InputError if waiting is in vain."""
 
     def run(
         self, jobs: Mapping[Job, Limits], progress: Callable[[int, int], object]
-    ) -> Iterator[tuple[Job, Any]]:
-        """Each job, as it ends, with the function's value or a Failure."""
+    ) -> Iterator[tuple[Job, Any, str | None]]:
+        """Each job, as it ends, with its last value, and with why it failed if it did."""
         waiting: dict[Future[Any], Job] = {}
         ended: SimpleQueue[Future[Any]] = SimpleQueue()
         for job, limits in jobs.items():
@@ -48,8 +48,8 @@ class Pool(NamedTuple):
             except Empty:
                 self.watch()
             else:
-                answer = self.collect(future)
-                yield waiting.pop(future), pickle.loads(answer) if type(answer) is bytes else answer
+                value, failure = self.collect(future)
+                yield waiting.pop(future), value and pickle.loads(value), failure
             progress(len(jobs) - len(waiting), len(jobs))
 
 
@@ -108,14 +108,14 @@ def cluster(address: str, folder: Path, function: bytes) -> Iterator[Pool]:
     gone = InputError("the scheduler has gone. Run this again to go on.", address)
     staffed = monotonic()
 
-    def collect(future: Future[Any]) -> bytes | Failure:
+    def collect(future: Future[Any]) -> Outcome:
         if future.cancelled():
             raise gone
         if isinstance(error := future.exception(), KilledWorker):
-            return Failure("each worker that took it died")
+            return Outcome(None, "each worker that took it died")
         if error:
             raise InputError(f"the cluster cannot check logs: {error}", address)
-        answer: bytes | Failure = future.result()
+        answer: Outcome = future.result()
         return answer
 
     def watch() -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from . import _code, _names, _neighbours, _page
 from ._inspection import Inspector, Job, unreadable
-from ._isolation import Failure, Limits
+from ._isolation import Limits
 from ._layout import Entry, Layout, text
 from ._output import PAGE, TABLES, Output, Result
 from ._pools import Pool
@@ -33,6 +33,9 @@ class Run:
         self._entries = {entry.name: entry for entry in layout.entries}
         self._parts: dict[Entry, Part] = {}
         self.failures: dict[str, str] = {}
+        """Why each log is unreadable."""
+        self.unreportable: dict[str, str] = {}
+        """Why each log whose report failed has a verdict only."""
         for entry in layout.entries:
             stamp, result = output.recall(entry.name) or (None, {})
             if entry.problem:
@@ -70,11 +73,12 @@ class Run:
         """Only when all are checked is it known which flight stands for a clean vehicle."""
         with self._tables() as tables:
             rows = tables.rows(
-                """SELECT DISTINCT log FROM flights WHERE report IS NULL AND verdict = 'clean'
-                   AND ($1 OR log IN (SELECT log FROM vehicles)) ORDER BY log""",
+                """SELECT DISTINCT log FROM flights WHERE report IS NULL AND verdict <> 'unreadable'
+                   AND ($1 OR verdict <> 'clean' OR log IN (SELECT log FROM vehicles))
+                   ORDER BY log""",
                 all_reports,
             )
-        entries = (self._entries[row["log"]] for row in rows)
+        entries = (self._entries[row["log"]] for row in rows if row["log"] not in self.unreportable)
         return [Job(entry, self._vehicle(entry), True) for entry in entries]
 
     def check(
@@ -89,15 +93,16 @@ class Run:
             job: Limits(seconds or _SECONDS + _SECONDS_A_MEGABYTE * job.entry.size / 1e6, megabytes)
             for job in jobs
         }
-        for job, answer in pool.run(allowed, progress):
-            if not isinstance(answer, Failure):
+        for job, answer, failure in pool.run(allowed, progress):
+            entry = job.entry
+            if answer:
                 result, report = answer
-                self._output.remember(
-                    job.entry.name, self._stamp(job.entry, result), result, report
-                )
-                self._parts[job.entry] = part(job.entry, result)
-            elif job.entry not in self._parts:
-                self._fail(job.entry, answer.cause)
+                self._output.remember(entry.name, self._stamp(entry, result), result, report)
+                self._parts[entry] = part(entry, result)
+            if failure and entry in self._parts:
+                self.unreportable[entry.name] = failure
+            elif failure:
+                self._fail(entry, failure)
 
     def write(self) -> list[dict[str, Any]]:
         """Returns the vehicles, the worst first."""

@@ -12,9 +12,13 @@ from operator import mul
 import pytest
 
 from ellipsis_audit.analysis.fleet import _pools
-from ellipsis_audit.analysis.fleet._isolation import Children, Failure, Limits
+from ellipsis_audit.analysis.fleet._isolation import Children, Limits
 
 AMPLE = Limits(600, 1000)
+
+
+def each(function):
+    return pickle.dumps(partial(map, function))
 
 
 @pytest.fixture
@@ -22,8 +26,8 @@ def call(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
 
     def call(function, argument, limits=AMPLE):
-        answer = children.call(pickle.dumps(function), pickle.dumps(argument), limits)
-        return answer.cause if isinstance(answer, Failure) else pickle.loads(answer)
+        value, failure = children.call(each(function), pickle.dumps([argument]), limits)
+        return failure or pickle.loads(value)
 
     with closing(Children()) as children:
         yield call
@@ -53,9 +57,16 @@ def test_a_process_serves_many_calls_and_is_replaced_if_something_else_kills_it(
     assert call(os.readlink, "/proc/self") not in (first, str(os.getpid()))
 
 
+def test_what_was_yielded_before_a_failure_is_kept():
+    with closing(Children()) as children:
+        grow = each(partial(mul, b"x"))
+        value, failure = children.call(grow, pickle.dumps([2, 10**9]), Limits(600, 100))
+    assert (pickle.loads(value), failure) == (b"xx", "it took over 100 MB: see --memory")
+
+
 def test_leaving_the_pool_ends_what_is_running():
-    with _pools.local(1, pickle.dumps(time.sleep)) as pool:
-        running, waiting = (pool.submit(pickle.dumps(3600), Limits(3600, 1000)) for _ in range(2))
+    with _pools.local(1, each(time.sleep)) as pool:
+        running, waiting = (pool.submit(pickle.dumps([3600]), Limits(3600, 1000)) for _ in range(2))
         while not running.running():
             time.sleep(0.01)
-    assert (type(running.result()), waiting.cancelled()) == (Failure, True)
+    assert running.result().failure and waiting.cancelled()
