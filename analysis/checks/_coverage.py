@@ -44,6 +44,9 @@ _SEEN = """
     WHERE is_selected(syscall, key, types) AND arch IS NOT NULL
     GROUP BY ALL ORDER BY boot, own DESC, sum(events) DESC"""
 
+_UNREAD = Rule(True, "exit", None, None, ())
+"""A rule that the log does not spell out is given the benefit of the doubt."""
+
 Row = dict[str, Any]
 
 
@@ -76,12 +79,13 @@ def _after(period: _Period, change: Row) -> _Period:
     letter, rule = _typed(change) or ("", None)
     known = "typed" if period.source == "none" else period.source
     if operation == "remove_rule":
-        if letter == "d" and rule in period.rules and known in ("listed", "typed"):
+        if letter == "d" and rule in period.rules and known != "thinned":
             return replace(period, rules=tuple(r for r in period.rules if r != rule))
         # To take away an exemption blinds no one.
         return period if rule and not rule.always else replace(period, source="thinned")
     if not rule or letter == "d":
-        return replace(period, source="unknown")
+        kept = period.rules * (known != "thinned")
+        return replace(period, rules=tuple(dict.fromkeys((*kept, _UNREAD))), source="unknown")
     rules = (rule, *period.rules) if letter == "A" else (*period.rules, rule)
     if known == "thinned":
         return replace(period, rules=(rule,), source="typed")
@@ -146,7 +150,7 @@ class _Boot:
             yield "Auditing was switched off, or auditd stopped.", ["time"]
         elif period.source == "thinned":
             yield "Audit rules were removed.", ["time"]
-        elif period.source not in ("listed", "typed"):
+        elif period.source == "none":
             yield self._assumption(), []
         elif (reach := self._reach(period, self._table)).missing:
             if period.source == "typed" and not (reach.hidden or self._explain(all_typed)):
@@ -158,6 +162,8 @@ class _Boot:
                 told = f"The audit rules are too narrow for {what}: {_some(reach.limits)}"
             yield f"{told}.", reach.missing
         else:
+            if period.source == "unknown":
+                yield self._assumption(), []
             if reach.exemptions:
                 yield f"What the rules exempt is harmless: {_some(reach.exemptions)}.", []
             if (other := _COMPATIBLE.get(self._table)) and self._reach(period, other).missing:

@@ -17,10 +17,8 @@ from . import _derived, _facts, _reading
 SETTINGS: dict[str, str | float] = {
     "autopilot": "",
     "actuators": "",
-    "files": r"(?i)/ardu[a-z]*\.stg$|/(ardupilot|apm)/.*\.(stg|para?m|lua)$|^/etc/default/ardu"
-    r"|/systemd/system/ardu[^/]*\.service|/px4/.*(/parameters[^/]*|\.config)$",
-    "trusted": r"^(/usr)?/(lib/systemd/[^/]+"
-    r"|s?bin/(auditd|udevadm|rsyslogd|runc|crun|ellipsis-\w+))$",
+    "files": "",
+    "trusted": "",
     "peers": "",
     "max_pause": 0.02,
     "landmarks": "",

@@ -7,9 +7,16 @@ WITH own AS (
     SELECT boot, exe AS path, NULL AS inode FROM autopilot
     UNION
     SELECT boot, path, inode FROM activity SEMI JOIN autopilot USING (process)
-    WHERE success AND (action = 'exec' OR regexp_matches(path, '(?i)\.(stg|para?m|lua|so(\.\d+)*)$'))
+    WHERE success AND (action = 'exec' OR regexp_matches(
+        path, '(?i)\.(stg|para?m|lua|so(\.\d+)*|py|sh|conf(ig)?|cfg|ini|[bj]son|toml|xml|ya?ml)$|/param[^/]*$'
+    )) AND NOT regexp_matches(path, '^/(proc|sys|run)/|^/etc/(resolv|nsswitch|host|gai)\.conf$')
     UNION
-    SELECT boot, path, inode FROM activity WHERE matches(path, getvariable('files'))
+    -- It reads these when it next starts, if not now.
+    SELECT boot, path, inode FROM activity
+    WHERE matches(path, getvariable('files')) OR regexp_matches(
+        path, '(?i)/ardu[a-z]*\.stg$|/(ardupilot|apm)/.*\.(stg|para?m)$|/scripts/.*\.lua$|^/etc/default/ardu'
+              || '|/systemd/system/ardu[^/]*\.service|/px4/(.*/)?(parameters[^/]*|[^/]*\.config)$'
+    )
 ), changes AS (
     SELECT * FROM touches t ANTI JOIN autopilot USING (process)
     WHERE action <> 'control' AND NOT starts_with(coalesce(syscall, ''), 'utime') AND (
@@ -32,6 +39,6 @@ SELECT concat(actor, ' changed ', listed(paths), ' (', listed(calls), '), while 
               CASE WHEN NOT running THEN 'not ' END, 'running') AS finding,
        boot, process, exe, pid, argv, paths, time, file, line,
        -- That is how it is upgraded and set up.
-       trusted(exe) OR NOT running AND is_installed(exe) AS remark
+       matches(exe, getvariable('trusted')) OR NOT running AND is_installed(exe) AS remark
 FROM judged
 ORDER BY boot, event

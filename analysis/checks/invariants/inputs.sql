@@ -12,6 +12,8 @@ WITH sources AS (
 ), named AS (
     SELECT boot, path, is_device(path) AS device FROM sources WHERE path_kind = 'file' OR path[1] IN ('/', '@')
     UNION
+    SELECT boot, path, true FROM aliases WHERE regexp_matches(path, '/rcio/(rcin|adc)/')
+    UNION
     SELECT b.boot, b.path, is_device(a.path)
     FROM aliases a SEMI JOIN sources USING (boot, path) JOIN aliases b ON (a.boot, a.alias) = (b.boot, b.alias)
     UNION

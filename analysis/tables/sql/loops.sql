@@ -27,11 +27,13 @@ WITH calls AS (
     FROM seconds s JOIN beats b
       ON (s.process, s.syscall, s.descriptor, s.comm) = (b.process, b.syscall, b.descriptor, b.comm)
      AND s.tid IS NOT DISTINCT FROM b.tid
-    GROUP BY b.process, epoch_ms(first) // 5000
+    GROUP BY b.process, epoch_us(first) // 5000000
 ), periods AS (
     SELECT process, quantile_disc(period, 0.5) AS period FROM spells GROUP BY process
 )
 SELECT boot, process, pid, exe, tid, comm, starts.first, last, period, starts.event, last_event,
        descriptor, path, calls::BIGINT AS calls, drives
 FROM beats JOIN starts USING (process) JOIN periods USING (process) JOIN autopilot USING (process)
+-- A fan's governor writes a PWM too.
+WHERE because <> 'it writes the actuators most' OR period < 0.1
 ORDER BY starts.event

@@ -28,7 +28,10 @@ concat(array_to_string(names[:4], ', '),
 
 CREATE MACRO matches(text, setting) AS coalesce(setting <> '' AND regexp_matches(text, setting), false);
 
-CREATE MACRO trusted(exe) AS matches(exe, getvariable('trusted'));
+-- These start before there are rules, and stop services and containers.
+CREATE MACRO trusted(exe) AS matches(exe, getvariable('trusted')) OR matches(
+    exe, '^(/usr)?/(lib/systemd/systemd(-\w+)?|s?bin/(auditd|udevadm|rsyslogd|runc|crun|ellipsis-(seal|rules|sync)))$'
+);
 
 CREATE MACRO is_pwm(path) AS coalesce(regexp_matches(path, '/pwmchip\d+/|^/dev/pwm'), false);
 
