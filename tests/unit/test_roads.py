@@ -285,6 +285,32 @@ def test_tracing_and_writing_to_memory(scene):
     assert edge == {"ptrace": 1, "process_vm_writev": 1, "pwrite64": 2}
 
 
+@pytest.mark.parametrize(
+    ("path", "pid"),
+    [
+        ("/proc/self/root/proc/50/mem", 50),
+        ("/proc/1/../50/mem", 50),
+        ("/host/proc/50/mem", 50),
+        ("//proc/./50/mem", 50),
+        ("/proc/50/memory", None),
+        ("/proc/50/oom_score_adj", None),
+        ("/srv/50/mem", None),
+    ],
+)
+def test_other_names_for_a_processes_memory(scene, path, pid):
+    scene.intruder.open(path, 4, O_RDWR)
+    assert list(columns(scene.log, "target_pid").values())[-1] == (pid,)
+
+
+def test_one_who_was_taken_for_contained_shows_that_it_is_not(scene):
+    scene.story.process(45).read(0)
+    scene.intruder.call("tkill", 45, 0, auxiliary=objects(50))
+    scene.intruder.call("process_vm_writev", 50)
+    scene.intruder.fork(61).read(0)
+    scene.intruder.call("process_vm_writev", 50)
+    assert scene.seen("target_pid", "--syscall", "process_vm_writev") == [(None,), (50,)]
+
+
 def test_starving_another_process(scene):
     call = scene.intruder.call
     scene.pilot.call("clone", CLONE_THREAD, exit=51)

@@ -84,7 +84,7 @@ const struct change *descriptors_current(const struct descriptors *table, int64_
 const struct change *descriptors_next(const struct descriptors *table, size_t *index,
 				      int64_t *number)
 {
-	while (*index < table->slots.entries.count) {
+	while (*index < table->slots.entries.count && *index < MAX_SWEPT) {
 		const struct map_entry *entry = &table->slots.entries.at[(*index)++];
 		const struct slot *slot = entry->value;
 

@@ -10,6 +10,7 @@
 #include "containers.h"
 
 #define MAX_INHERITED	1024	/* descriptors that are followed through a fork or an exec */
+#define MAX_SWEPT	4096	/* of a table's numbers, that a fork or a close_range looks at */
 #define MAX_CANDIDATES	16
 
 enum { KIND_NONE, KIND_FILE, KIND_PEER, KIND_SOCKET, KIND_PIPE, KIND_OTHER };
@@ -81,7 +82,7 @@ void descriptors_put(struct descriptors *table);
 void descriptors_copy(struct descriptors *copy, const struct descriptors *table, bool for_exec);
 
 const struct change *descriptors_current(const struct descriptors *table, int64_t number);
-/* The next open one from *@index, which starts at 0. NULL after the last. */
+/* The next open one from *@index, which starts at 0. NULL after the last, or after MAX_SWEPT. */
 const struct change *descriptors_next(const struct descriptors *table, size_t *index,
 				      int64_t *number);
 struct file descriptors_file(const struct descriptors *table, const struct change *change);

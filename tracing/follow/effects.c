@@ -125,9 +125,11 @@ static void close_all_in_range(struct descriptors *table, const struct made *mad
 		struct change change = change_to(made, now->file, YES);
 
 		change.closes = !(flags & BIT_RANGE_CLOEXEC);
-		if (number >= (uint32_t)first && number <= (uint32_t)last)
+		if (number >= (uint32_t)first && number <= (uint32_t)last &&
+		    (change.closes || now->close_on_exec != YES))
 			descriptors_set(table, number, change);
 	}
+	table->misses_closes |= index < table->slots.entries.count;
 }
 
 static void give_address(struct descriptors *table, struct made *made, struct file file)

@@ -12,7 +12,7 @@ static void guess_file(struct tracer *tracer, const struct descriptors *table, s
 	int64_t number;
 
 	found->file = UNKNOWN_FILE;
-	if (table->slots.entries.count > MAX_INHERITED)
+	if (table->slots.entries.count > MAX_SWEPT)
 		return;
 	while ((change = descriptors_next(table, &index, &number))) {
 		if (change->file.kind != KIND_FILE || change->file.read_only)

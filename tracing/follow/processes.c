@@ -135,6 +135,13 @@ void processes_contain(struct processes *processes, struct process *process)
 		process->namespace = process->namespace_of_children = ++processes->namespaces;
 }
 
+void processes_set_free(struct process *process)
+{
+	if (process->namespace_of_children == process->namespace)
+		process->namespace_of_children = 0;
+	process->namespace = 0;
+}
+
 void processes_foresee(struct processes *processes, uint32_t boot, struct fork fork)
 {
 	struct coming coming = {
@@ -384,6 +391,8 @@ struct process *processes_find(struct processes *processes, uint32_t boot, const
 	touch(processes, entry);
 	processes->before_exec = NULL;
 	parent = claim(processes, boot, entry, task, at, &fork);
+	if (parent)
+		processes_set_free(parent);
 	known = parent ? NULL : entry->live;
 	if (known && known->has_ended && at->time > known->ended)
 		known = NULL;

@@ -107,6 +107,8 @@ void processes_learn_id(struct processes *processes, uint32_t boot, uint32_t nam
 			uint32_t id, uint32_t pid);
 /* It has shown that its ids are not the host's. */
 void processes_contain(struct processes *processes, struct process *process);
+/* It has shown that they are, whatever was concluded before. */
+void processes_set_free(struct process *process);
 
 static inline bool is_running(const struct process *process)
 {

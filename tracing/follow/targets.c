@@ -67,20 +67,36 @@ static bool eat_id(struct span *path, int64_t *id)
 	return true;
 }
 
+static bool skip_past_last(struct span *path, const char *text)
+{
+	size_t size = strlen(text);
+	char *found, *from = path->at;
+
+	for (; (found = memmem(from, path->end - from, text, size)); from = found + size - 1)
+		path->at = found + size;
+	return path->at == from + 1;
+}
+
+/* It can be reached in a roundabout way, or be mounted elsewhere as /host/proc is. */
 static struct proc_path in_proc(struct tracer *tracer, const struct process *caller, uint32_t id)
 {
 	struct proc_path none = { .descriptor = NO_ID }, found = { caller->pid, NO_ID, false };
 	struct span path = string(tracer, id);
+	bool usual = starts(path, "/proc/");
 	int64_t number;
 
-	if (starts(path, "/dev/fd/"))
+	if (starts(path, "/dev/fd/")) {
 		eat(&path, "/dev");
-	else if (!eat(&path, "/proc/"))
+	} else if (skip_past_last(&path, "/proc/")) {
+		skip_past_last(&path, "/../");
+		if (eat_id(&path, &number))
+			found.pid = processes_by_id(&tracer->processes, caller, number) ?:
+				    usual ? 0 : number;
+		else if (!eat(&path, "self") && !eat(&path, "thread-self"))
+			return none;
+	} else {
 		return none;
-	else if (eat_id(&path, &number))
-		found.pid = processes_by_id(&tracer->processes, caller, number);
-	else if (!eat(&path, "self") && !eat(&path, "thread-self"))
-		return none;
+	}
 	if (eat(&path, "/task/") && !eat_id(&path, &number))
 		return none;
 	found.memory = eat(&path, "/mem");
@@ -178,10 +194,13 @@ static void learn_id(struct processes *processes, struct process *caller, const 
 	int aim = made->call->aim;
 	int64_t id;
 
-	if ((aim != AIM_ID && aim != AIM_GROUP) || !made_int(made, made->call->whom, &id) || id <= 0 ||
-	    processes_by_id(processes, caller, id) == pid)
+	if ((aim != AIM_ID && aim != AIM_GROUP) || !made_int(made, made->call->whom, &id) || id <= 0)
 		return;
-	if (is_running(processes_live(processes, caller->boot, id)))
+	if (id == pid)
+		processes_set_free(caller);
+	if (processes_by_id(processes, caller, id) == pid)
+		return;
+	if (id != pid && is_running(processes_live(processes, caller->boot, id)))
 		processes_contain(processes, caller);
 	processes_learn_id(processes, caller->boot, caller->namespace, id, pid);
 }
