@@ -12,7 +12,7 @@ def extension(name: str, *folders: str) -> Extension:
     return Extension(
         f"ellipsis_audit.{name}",
         sources=files("*.c"),
-        depends=files("*.h") + files("*.def") + ["auditlog/input/scan/scan.h"],
+        depends=files("*.h") + files("*.def") + glob("auditlog/input/scan/*.h"),
         extra_compile_args=["-std=gnu11", "-fvisibility=hidden"],
     )
 

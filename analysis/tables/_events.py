@@ -221,7 +221,8 @@ class Tabulator:
             " ".join(map(_record_types.known, kind.split())) if "[" in kind else kind
             for kind in encoded.dictionary.to_pylist()
         ]
-        first = [kind.partition(" ")[0] for kind in kinds]
+        # 'ausearch -i' prints an event's records backwards.
+        first = ["URINGOP" if "URINGOP" in kind else kind.partition(" ")[0] for kind in kinds]
         numbers = np.zeros(len(events), np.int32)
         numbers[which] = encoded.indices.to_numpy() + 1
         execs = np.array([False, *("EXECVE" in kind for kind in kinds)])[numbers]

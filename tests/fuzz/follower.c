@@ -16,13 +16,14 @@ static void start(void)
 
 	start_python();
 	scanner = PyInit__scan();
-	require(scanner && PyInit__follow() && file && !PyRun_SimpleFileEx(file, "callbacks", true));
+	require(scanner && PyInit__follow() && file &&
+		!PyRun_SimpleFileEx(file, "callbacks", true));
 	callbacks = field(PyImport_AddModule("__main__"), "Callbacks");
 }
 
 static void check(const struct tracer *tracer, const struct event *event)
 {
-	uint32_t strings = PyList_GET_SIZE(tracer->texts);
+	uint32_t strings = PyList_GET_SIZE(tracer->strings.texts);
 
 	require(event->path < strings && event->other < strings && event->inode < strings &&
 		event->name < strings && event->task < strings && event->key < strings);
@@ -49,7 +50,8 @@ static void follow(PyObject *tracer, PyObject *scanned, Py_ssize_t first, Py_ssi
 		PyMemoryView_FromMemory((char *)(events + first),
 					(end - first) * (Py_ssize_t)sizeof(*events), PyBUF_WRITE),
 		PyMemoryView_FromMemory((char *)positions,
-					(end - first) * (Py_ssize_t)sizeof(*positions), PyBUF_WRITE));
+					(end - first) * (Py_ssize_t)sizeof(*positions),
+					PyBUF_WRITE));
 	require(done);
 	for (Py_ssize_t i = first; i < end; i++)
 		check(as_tracer(tracer), &events[i]);
@@ -69,7 +71,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	ids = Py_BuildValue("{yi}", "", 0);
 	strings = Py_BuildValue("[y]", "");
 	scanned = PyObject_CallFunction(field(scanner, "scan"), "NiiOO",
-					PyByteArray_FromStringAndSize((const char *)data, (Py_ssize_t)size),
+					PyByteArray_FromStringAndSize((const char *)data,
+								      (Py_ssize_t)size),
 					1, true, ids, strings);
 	tracer = PyObject_CallFunction((PyObject *)&tracer_type, "NNO", ids, strings, callbacks);
 	require(scanned && tracer);

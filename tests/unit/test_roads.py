@@ -95,7 +95,8 @@ def test_the_other_operations_of_a_ring(scene):
     enter(scene.operation(18, 1), paths=["relative"])
     enter(scene.operation(19))
     scene.intruder.write(5)
-    found = scene.seen("action path path_mark from_path candidates")[1:]
+    found = scene.seen("action path path_mark from_path candidates type")[1:]
+    assert found[3][5] == "URINGOP"
     assert sorted(found[4][4]) == ["/decoy", PWM]
     assert [row[:4] for row in found] == [
         ("change", "/etc/a", "observed", None),
@@ -356,6 +357,17 @@ def test_a_mapping_of_dev_mem():
     edges = cli.edges(case(27))
     assert edges["/tmp/poker 850", "/dev/mem"]["mmap"] == 1
     assert ("/opt/kite/viewer 851", "/srv/kite/terrain.dat") not in edges
+
+
+def test_a_store_can_come_long_after_its_mapping(scene):
+    reader = scene.story.process(70, "/bin/reader")
+    for actor in (reader, scene.intruder):
+        actor.open("/dev/shm/state", 3, O_RDWR)
+        actor.call("mmap", 0, 1, PROT_WRITE, MAP_SHARED, auxiliary=[("MMAP", "fd=3 flags=0x1")])
+    scene.story.wait(1)
+    scene.intruder.touch("/tmp/orders", reading=True)
+    reader.touch("/out")
+    assert ("/tmp/orders", "/tmp/intruder 60") in cli.edges(scene.log, "--backward", "/out")
 
 
 def test_which_mappings_can_write(scene):

@@ -44,14 +44,16 @@ const struct call *call_within_socketcall(struct tracer *tracer, uint32_t arch, 
 	uint64_t key = pair(arch, number);
 
 	return map_find(&tracer->inner_calls, key) ?:
-	       remember_call(&tracer->inner_calls, key, ask(tracer, "socket_call", "II", arch, number));
+	       remember_call(&tracer->inner_calls, key,
+			     ask(tracer, "socket_call", "II", arch, number));
 }
 
 /* No architecture is 0, and so none has a socketcall. */
 const struct call *call_of_ring(struct tracer *tracer, uint32_t operation)
 {
 	return map_find(&tracer->inner_calls, operation) ?:
-	       remember_call(&tracer->inner_calls, operation, ask(tracer, "operation", "I", operation));
+	       remember_call(&tracer->inner_calls, operation,
+			     ask(tracer, "operation", "I", operation));
 }
 
 static void read_positions(struct positions *positions, PyObject *list)
@@ -97,7 +99,8 @@ struct file address_file(struct tracer *tracer, uint32_t address, bool own)
 
 	if (!known)
 		remember(&tracer->addresses, address, &path, sizeof(path));
-	return (struct file){ .path = path, .kind = own ? KIND_SOCKET : KIND_PEER, .mark = MARK_OBSERVED };
+	return (struct file){ .path = path, .kind = own ? KIND_SOCKET : KIND_PEER,
+			      .mark = MARK_OBSERVED };
 }
 
 struct file abstract_socket(struct tracer *tracer, uint32_t name)
@@ -127,8 +130,8 @@ int file_from_python(PyObject *object, struct file *file)
 
 PyObject *file_to_python(const struct file *file)
 {
-	return Py_BuildValue("IbbILNII", file->path, file->kind, file->mark, file->inode, file->opened,
-			     PyBool_FromLong(file->read_only), file->name, file->pid);
+	return Py_BuildValue("IbbILNII", file->path, file->kind, file->mark, file->inode,
+			     file->opened, PyBool_FromLong(file->read_only), file->name, file->pid);
 }
 
 void heed_kernel(struct tracer *tracer, uint32_t marks, struct finding *found)
@@ -138,13 +141,14 @@ void heed_kernel(struct tracer *tracer, uint32_t marks, struct finding *found)
 		.path = file->path, .inode = file->inode, .name = file->name, .kind = file->kind,
 		.mark = file->mark, .opened = 1,
 	}, answer;
-	uint32_t hash = (((marks * 61 + file->path) * 61 + file->name) * 61 + file->mark) * 2654435761;
-	struct told *told = &tracer->told[hash / (UINT32_MAX / TOLD_CACHE + 1)];
+	uint32_t hash = ((marks * 61 + file->path) * 61 + file->name) * 61 + file->mark;
+	struct told *told = &tracer->told[hash % TOLD_CACHE];
 
 	if (told->marks != marks || told->followed.path != file->path ||
 	    told->followed.inode != file->inode || told->followed.name != file->name ||
 	    told->followed.kind != file->kind || told->followed.mark != file->mark) {
-		if (!file_from_python(ask(tracer, "told", "NI", file_to_python(&followed), marks), &answer))
+		if (!file_from_python(ask(tracer, "told", "NI", file_to_python(&followed), marks),
+				      &answer))
 			fail();
 		*told = (struct told){ marks, followed, answer };
 	}

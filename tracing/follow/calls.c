@@ -73,8 +73,9 @@ void call_from_python(struct call *call, PyObject *object)
 			 to_effect, &call->effect, to_argument, &call->descriptor,
 			 to_argument, &call->source, to_argument, &call->directory,
 			 to_argument, &call->old_directory, &call->moves, to_argument, &call->flags,
-			 &call->has_flags, &call->close_on_exec, &call->aim, to_argument, &call->whom,
-			 to_argument, &call->signal, to_argument, &call->protection, &call->anonymous))
+			 &call->has_flags, &call->close_on_exec, &call->aim,
+			 to_argument, &call->whom, to_argument, &call->signal,
+			 to_argument, &call->protection, &call->anonymous))
 		fail();
 	snprintf(call->name, sizeof(call->name), "%s", *name ? name : "?");
 	call->quirk = QUIRK_NONE;
@@ -127,7 +128,8 @@ static bool from_words(const struct call *call, struct span text, int64_t *bits)
 bool made_bits(struct made *made, int index, int64_t *bits)
 {
 	return index != NO_ARGUMENT &&
-	       (made_value(made, index, bits) || from_words(made->call, printed(made, index), bits));
+	       (made_value(made, index, bits) ||
+		from_words(made->call, printed(made, index), bits));
 }
 
 bool made_recorded_bits(struct made *made, enum type type, const char *name, int base,

@@ -9,7 +9,7 @@
 #ifndef ELLIPSIS_FOLLOW_CONTAINERS_H
 #define ELLIPSIS_FOLLOW_CONTAINERS_H
 
-#include "../../auditlog/input/scan/scan.h"
+#include "../../auditlog/input/scan/shared.h"
 
 _Noreturn void fail(void);
 PyObject *guarded(PyCFunction function, PyObject *self, PyObject *args);

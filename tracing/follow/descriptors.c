@@ -135,7 +135,8 @@ void descriptors_set(struct descriptors *table, int64_t number, struct change ch
 		vector_add(&slot->history, change);
 	}
 	if (table->bound && change.at.bind) {
-		struct own *own = map_add(&table->own, pair(slot->index, change.at.bind), sizeof(*own));
+		struct own *own = map_add(&table->own, pair(slot->index, change.at.bind),
+					  sizeof(*own));
 		struct own_change made = { change.at.seq, change.at.position };
 
 		vector_add(&own->changes, made);
@@ -174,6 +175,7 @@ void descriptors_close(struct descriptors *table, int64_t number, const struct m
 		       bool held)
 {
 	struct slot *slot = map_find(&table->slots, number);
+	struct change closed = { .at = *at, .close_on_exec = UNSURE, .closes = true };
 	bool displaced;
 
 	/* Some programs close every number there is. */
@@ -187,8 +189,7 @@ void descriptors_close(struct descriptors *table, int64_t number, const struct m
 		    at->time <= slot->now.at.time;
 	slot->displacer = 0;
 	if (!displaced)
-		descriptors_set(table, number,
-				(struct change){ .at = *at, .close_on_exec = UNSURE, .closes = true });
+		descriptors_set(table, number, closed);
 }
 
 void descriptors_held(const struct descriptors *table, int64_t number, const struct moment *at,
@@ -213,8 +214,8 @@ void descriptors_held(const struct descriptors *table, int64_t number, const str
 	index += !index;
 	while (index--) {
 		const struct change *change = &slot->history.at[index];
-		bool surely_earlier = change->at.bind == at->bind || change->at.position < stepped ||
-				      change->at.time <= at->time;
+		bool surely_earlier = change->at.bind == at->bind ||
+				      change->at.position < stepped || change->at.time <= at->time;
 
 		if (surely_earlier || change->at.time <= at->latest || !index)
 			found->change[found->count++] = change;

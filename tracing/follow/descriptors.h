@@ -64,7 +64,7 @@ struct descriptors {
 	struct map slots;	/* by number */
 	struct map own;	/* each binding's changes to a slot */
 	int64_t lowest_opened;
-	int64_t received;	/* the position at which descriptors may last have been passed to it */
+	int64_t received;	/* the position at which some may last have been passed to it */
 	uint32_t changes, users;
 	bool bound;	/* some of its events are held, so its past is kept */
 	bool misses_closes;

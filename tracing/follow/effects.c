@@ -107,7 +107,8 @@ static void control(struct descriptors *table, struct made *made, struct file fi
 	if (!made_command(made, &command))
 		return;
 	if (command == COMMAND_DUPFD || command == COMMAND_DUPFD_CLOEXEC)
-		descriptors_set(table, result, change_to(made, file, command == COMMAND_DUPFD ? NO : YES));
+		descriptors_set(table, result,
+				change_to(made, file, command == COMMAND_DUPFD ? NO : YES));
 	else if (command == COMMAND_SETFD && made_int(made, 0, &own))
 		descriptors_set(table, own, change_to(made, file, low_bit_of(made, 2)));
 }
@@ -139,8 +140,9 @@ static void give_address(struct descriptors *table, struct made *made, struct fi
 	made_value(made, RESULT, &result);
 	if (made_int(made, 0, &own) && file.mark == MARK_OBSERVED &&
 	    (made->succeeded || result == IN_PROGRESS))
-		descriptors_set(table, own, change_to(made, through(made, file),
-						      descriptors_current(table, own)->close_on_exec));
+		descriptors_set(table, own,
+				change_to(made, through(made, file),
+					  descriptors_current(table, own)->close_on_exec));
 }
 
 void affect_descriptors(struct tracer *tracer, struct process *process, struct made *made,

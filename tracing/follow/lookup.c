@@ -25,9 +25,10 @@ static struct file file_of(struct tracer *tracer, const struct caller *caller, i
 	struct file file = change ? descriptors_file(table, change) : UNKNOWN_FILE;
 
 	/* One past those that a program has opened is not inherited, and no open gave it. */
-	if (is_unknown(&file) && caller->process->origin == ORIGIN_EXEC && number >= table->lowest_opened)
+	if (is_unknown(&file) && caller->process->origin == ORIGIN_EXEC &&
+	    number >= table->lowest_opened)
 		file.name = intern(tracer, span_of("anonymous"));
-	/* Audit shows no descriptor that is passed, and it takes the number of one that was closed. */
+	/* Audit shows no descriptor that is passed, which takes the number of a closed one. */
 	if (!caller->boot->closes_audited && file.since < table->received)
 		return doubted(file);
 	return file;
@@ -51,14 +52,15 @@ struct finding look_up(struct tracer *tracer, const struct caller *caller, int64
 		       const struct moment *at)
 {
 	const struct positions *steps = &caller->boot->steps;
-	size_t stepped = count_up_to(steps, at->position);
+	size_t passed = count_up_to(steps, at->position);
+	int64_t stepped = passed ? steps->at[passed - 1] : 0;
 	uint32_t paths[MAX_CANDIDATES] = { 0 };
 	struct finding found = { 0 };
 	struct candidates all;
 
 	all.count = 1;
 	if (at->bind)
-		descriptors_held(caller->descriptors, number, at, stepped ? steps->at[stepped - 1] : 0, &all);
+		descriptors_held(caller->descriptors, number, at, stepped, &all);
 	else
 		all.change[0] = descriptors_current(caller->descriptors, number);
 	found.witness = (int64_t)all.change[0]->serial * (MAX_CANDIDATES + 1) + all.count;
@@ -67,7 +69,8 @@ struct finding look_up(struct tracer *tracer, const struct caller *caller, int64
 	for (int i = 0; i < all.count; i++)
 		paths[i] = all.change[i]->closes ? 0 : all.change[i]->file.path;
 	if (!one_of(tracer, paths, all.count, &found))
-		found.file = file_of(tracer, caller, number, all.count ? all.change[all.count - 1] : NULL);
+		found.file = file_of(tracer, caller, number,
+				     all.count ? all.change[all.count - 1] : NULL);
 	return found;
 }
 
@@ -88,6 +91,7 @@ void doubt(const struct boot *boot, const struct made *made, bool failed, struct
 
 	if (found->action == ACTION_WRITE && !failed && file->read_only)
 		file->mark = MARK_DOUBTFUL;
-	if (count_up_to(&boot->breaks, file->since) != count_up_to(&boot->breaks, made->at.position))
+	if (count_up_to(&boot->breaks, file->since) !=
+	    count_up_to(&boot->breaks, made->at.position))
 		*file = doubted(*file);
 }

@@ -4,7 +4,8 @@
 #include "tracer.h"
 
 /* Without an MMAP record, the log lacks the descriptor. It is one that is open for writing. */
-static void guess_file(struct tracer *tracer, const struct descriptors *table, struct finding *found)
+static void guess_file(struct tracer *tracer, const struct descriptors *table,
+		       struct finding *found)
 {
 	uint32_t paths[MAX_FILES];
 	const struct change *change;
@@ -75,5 +76,6 @@ void reprotected(const struct process *process, struct made *made, struct findin
 	for (int i = 0; i < MAX_MAPPINGS; i++)
 		if ((uint64_t)start < process->mappings->end[i] &&
 		    process->mappings->start[i] < (uint64_t)start + size)
-			*found = (struct finding){ .file = UNKNOWN_FILE, .action = ACTION_MAP_TO_WRITE };
+			*found = (struct finding){ .file = UNKNOWN_FILE,
+						   .action = ACTION_MAP_TO_WRITE };
 }

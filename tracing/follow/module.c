@@ -23,7 +23,8 @@ static void *array_for(const struct batch *batch, PyObject *object, size_t item_
 	void *items = array_of(object, item_size, &count);
 
 	if (count != batch->count)
-		checked(PyErr_Format(PyExc_ValueError, "%zu values for %zu events", count, batch->count));
+		checked(PyErr_Format(PyExc_ValueError, "%zu values for %zu events", count,
+				     batch->count));
 	return items;
 }
 
@@ -99,8 +100,8 @@ METHOD(describe_process)
 	if (!PyArg_ParseTuple(args, "n", &number))
 		return NULL;
 	it = process_numbered(as_tracer(self), number);
-	return Py_BuildValue("IIiLLLIIII", it->boot, it->pid, it->origin, it->line, it->time, it->ppid,
-			     it->exe, it->comm, it->parent ? it->parent->number : 0,
+	return Py_BuildValue("IIiLLLIIII", it->boot, it->pid, it->origin, it->line, it->time,
+			     it->ppid, it->exe, it->comm, it->parent ? it->parent->number : 0,
 			     it->previous ? it->previous->number : 0);
 }
 
@@ -117,8 +118,8 @@ static PyObject *new_tracer(PyTypeObject *type, PyObject *args, PyObject *Py_UNU
 		return NULL;
 	self = type->tp_alloc(type, 0);
 	if (self) {
-		as_tracer(self)->ids = Py_NewRef(ids);
-		as_tracer(self)->texts = Py_NewRef(texts);
+		as_tracer(self)->strings.ids = Py_NewRef(ids);
+		as_tracer(self)->strings.texts = Py_NewRef(texts);
 		as_tracer(self)->callbacks = Py_NewRef(callbacks);
 	}
 	return self;
@@ -145,8 +146,8 @@ static void free_tracer(PyObject *self)
 	free(tracer->bound.at);
 	free(tracer->scratch.at);
 	Py_XDECREF(tracer->answer);
-	Py_DECREF(tracer->ids);
-	Py_DECREF(tracer->texts);
+	Py_DECREF(tracer->strings.ids);
+	Py_DECREF(tracer->strings.texts);
 	Py_DECREF(tracer->callbacks);
 	Py_TYPE(self)->tp_free(self);
 }

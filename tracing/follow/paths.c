@@ -100,7 +100,8 @@ static struct file denied_address(struct tracer *tracer, struct span body, bool 
 	put_text(name, six ? "]:" : ":");
 	put_number(name, port);
 	return (struct file){
-		.path = intern_scratch(tracer), .kind = own ? KIND_SOCKET : KIND_PEER, .mark = MARK_OBSERVED,
+		.path = intern_scratch(tracer), .kind = own ? KIND_SOCKET : KIND_PEER,
+		.mark = MARK_OBSERVED,
 	};
 }
 
@@ -110,7 +111,8 @@ struct file judged(struct tracer *tracer, struct records *records)
 	struct file file = { .kind = KIND_FILE };
 
 	if (starts(blockers, "net."))
-		return denied_address(tracer, records->first[TYPE_DENIAL], starts(blockers, "net.bind"));
+		return denied_address(tracer, records->first[TYPE_DENIAL],
+				      starts(blockers, "net.bind"));
 	name = judged_name(records);
 	file.path = length(name) ? intern_decoded(tracer, name) : 0;
 	if (!file.path)
@@ -156,7 +158,8 @@ static struct finding named(struct tracer *tracer, const struct caller *caller, 
 static struct finding addressed(struct tracer *tracer, const struct caller *caller,
 				const struct made *made)
 {
-	struct file peer = address_file(tracer, made->address, made->call->quirk == QUIRK_OWN_ADDRESS);
+	struct file peer = address_file(tracer, made->address,
+					made->call->quirk == QUIRK_OWN_ADDRESS);
 	struct finding socket = look_up_argument(tracer, caller, made, 0);
 	struct span name = string(tracer, socket.file.name);
 
@@ -195,10 +198,12 @@ struct finding acted_on(struct tracer *tracer, const struct caller *caller, stru
 
 	if (made->address)
 		return addressed(tracer, caller, made);
-	if (length(records->text) && (call->descriptor == NO_ARGUMENT || call->directory != NO_ARGUMENT)) {
+	if (length(records->text) &&
+	    (call->descriptor == NO_ARGUMENT || call->directory != NO_ARGUMENT)) {
 		/* With AT_EMPTY_PATH, the file is the descriptor that would be its directory. */
 		if (indexed(records)->starts_nameless && call->directory == 0 &&
-		    (call->quirk == QUIRK_EXECVEAT || (call->action == ACTION_CHANGE && !records->named)) &&
+		    (call->quirk == QUIRK_EXECVEAT ||
+		     (call->action == ACTION_CHANGE && !records->named)) &&
 		    made_int(made, 0, &number) && number != FDCWD)
 			return look_up(tracer, caller, number, &made->at);
 		if (records->named)
@@ -211,7 +216,8 @@ struct finding acted_on(struct tracer *tracer, const struct caller *caller, stru
 	}
 	if (call->descriptor != NO_ARGUMENT)
 		return by_descriptor(tracer, caller, made);
-	if (call->action == ACTION_OPEN || call->action == ACTION_CHANGE || call->action == ACTION_EXEC)
+	if (call->action == ACTION_OPEN || call->action == ACTION_CHANGE ||
+	    call->action == ACTION_EXEC)
 		found.file = UNKNOWN_FILE;
 	return found;
 }

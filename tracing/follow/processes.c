@@ -64,7 +64,8 @@ struct descriptors *descriptors_of(struct process *process)
 /* Its other threads may still be logged for a while, and a bound one's much later. */
 static void retire(struct processes *processes, struct process *process)
 {
-	struct process **place = &processes->dead[processes->death_count++ % MAX_DEAD], *old = *place;
+	struct process **place = &processes->dead[processes->death_count++ % MAX_DEAD];
+	struct process *old = *place;
 
 	*place = process;
 	if (old && old->descriptors && !old->descriptors->bound) {
@@ -121,7 +122,8 @@ void processes_learn_id(struct processes *processes, uint32_t boot, uint32_t nam
 
 uint32_t processes_by_id(struct processes *processes, const struct process *caller, uint32_t id)
 {
-	const uint32_t *pid = map_find(&processes->ids, id_key(caller->boot, caller->namespace, id));
+	const uint32_t *pid = map_find(&processes->ids,
+				       id_key(caller->boot, caller->namespace, id));
 	const struct process *known = processes_live(processes, caller->boot, id);
 
 	if (caller->namespace)
@@ -147,7 +149,7 @@ void processes_foresee(struct processes *processes, uint32_t boot, struct fork f
 	struct coming coming = {
 		.fork = fork,
 		.child = processes_pid(processes, boot, fork.result),
-		.parent = processes_pid(processes, boot, fork.parent_pid == NO_ID ? 0 : fork.parent_pid),
+		.parent = processes_pid(processes, boot, pid_or_zero(fork.parent_pid)),
 	}, *all;
 	struct queue *children = &coming.child->coming, *siblings = &coming.parent->forking;
 
@@ -307,8 +309,10 @@ static struct process *adopt(struct processes *processes, uint32_t boot, uint32_
 		if (birth && !birth->matched && may_have_made(parent, &birth->fork, pid, at))
 			chosen = birth;
 	}
-	coming = chosen && is_recent(&chosen->fork, at) ? NULL : next_forking(processes, parent->entry);
-	if (coming && coming->fork.time <= at->latest && may_have_made(parent, &coming->fork, pid, at)) {
+	coming = chosen && is_recent(&chosen->fork, at) ? NULL :
+		next_forking(processes, parent->entry);
+	if (coming && coming->fork.time <= at->latest &&
+	    may_have_made(parent, &coming->fork, pid, at)) {
 		coming->matched = true;
 		*fork = coming->fork;
 		hand_down(&processes->inherited, descriptors_of(parent), fork);
@@ -383,7 +387,7 @@ static struct process *begin_child(struct processes *processes, uint32_t boot, u
 struct process *processes_find(struct processes *processes, uint32_t boot, const struct task *task,
 			       const struct moment *at, bool execs)
 {
-	uint32_t pid = task->pid == NO_ID ? 0 : task->pid;
+	uint32_t pid = pid_or_zero(task->pid);
 	struct pid *entry = processes_pid(processes, boot, pid);
 	struct process *parent, *known, *named = NULL, *process;
 	struct fork fork = { 0 };
@@ -416,7 +420,8 @@ struct process *processes_find(struct processes *processes, uint32_t boot, const
 	} else {
 		process = add(processes, boot, pid, execs ? ORIGIN_EXEC : ORIGIN_SEEN, at);
 		process->previous = named;
-		if (known && (task->ppid == known->ppid || task->ppid == 1 || known->ppid == NO_ID)) {
+		if (known &&
+		    (task->ppid == known->ppid || task->ppid == 1 || known->ppid == NO_ID)) {
 			process->previous = known;
 			process->parent = known->parent;
 		}

@@ -34,7 +34,8 @@ struct process {
 	uint64_t events;
 	uint32_t number, boot, pid, exe, comm, arch, last_tid;
 	uint32_t unnamed_files;	/* how many pipes and memfds it has made */
-	uint32_t namespace, namespace_of_children;	/* 0 is the host's, as far as the log shows */
+	uint32_t namespace;	/* of its pids: 0 is the host's, as far as the log shows */
+	uint32_t namespace_of_children;
 	uint32_t pidfd_child;	/* the latest whose clone may have made a pidfd */
 	uint32_t births[MAX_SIBLINGS];	/* the serials of its latest, oldest first */
 	struct mappings *mappings;
@@ -109,6 +110,12 @@ void processes_learn_id(struct processes *processes, uint32_t boot, uint32_t nam
 void processes_contain(struct processes *processes, struct process *process);
 /* It has shown that they are, whatever was concluded before. */
 void processes_set_free(struct process *process);
+
+/* Events that lack a pid count as one process. */
+static inline uint32_t pid_or_zero(int64_t pid)
+{
+	return pid == NO_ID ? 0 : pid;
+}
 
 static inline bool is_running(const struct process *process)
 {

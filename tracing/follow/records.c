@@ -217,23 +217,13 @@ void put_number(struct buffer *buffer, int64_t number)
 	put_text(buffer, text);
 }
 
-static bool is_hex(struct span value)
-{
-	for (const char *c = value.at; c < value.end; c++)
-		if (digit_of(*c) == 16 || *c >= 'a')
-			return false;
-	return length(value) % 2 == 0;
-}
-
 void put_decoded(struct buffer *buffer, struct span value)
 {
-	if (length(value) && *value.at == '"')
-		put(buffer, (struct span){ value.at + 1, value.end - (length(value) > 1) });
-	else if (!is_hex(value))
-		put(buffer, value);
-	else
-		for (; length(value); value.at += 2)
-			*extend(buffer, 1) = (char)(digit_of(value.at[0]) << 4 | digit_of(value.at[1]));
+	char *room = extend(buffer, length(value));
+	struct span text = decoded(value, room);
+
+	memmove(room, text.at, length(text));
+	buffer->count -= length(value) - length(text);
 }
 
 /* Only the tables read this, and they take hex for any string. */

@@ -74,7 +74,6 @@ struct span unquoted(struct span word);
 void put(struct buffer *buffer, struct span text);
 void put_text(struct buffer *buffer, const char *text);
 void put_number(struct buffer *buffer, int64_t number);
-/* Audit writes a string in quotes or, if that is not safe, in hex. */
 void put_decoded(struct buffer *buffer, struct span value);
 void put_encoded(struct buffer *buffer, struct span text);
 

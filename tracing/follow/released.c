@@ -48,7 +48,8 @@ static int to_change(PyObject *object, struct change *change)
 	*change = (struct change){ 0 };
 	if (!PyArg_Parse(object, "(O&OOp)", to_moment, &change->at, &file, &close_on_exec, &held))
 		return false;
-	change->close_on_exec = (int8_t)(close_on_exec == Py_None ? UNSURE : close_on_exec == Py_True);
+	change->close_on_exec = (int8_t)(close_on_exec == Py_None ? UNSURE :
+					 close_on_exec == Py_True);
 	change->held = held;
 	change->closes = file == Py_None;
 	return change->closes || file_from_python(file, &change->file);
@@ -63,10 +64,11 @@ static PyObject *change_to_python(const struct change *change)
 {
 	const struct moment *at = &change->at;
 
-	return Py_BuildValue("(LIILLLL)NNN", at->line, at->tid, at->bind, at->seq, at->time, at->latest,
-			     at->position == at->line ? 0 : at->position,
+	return Py_BuildValue("(LIILLLL)NNN", at->line, at->tid, at->bind, at->seq, at->time,
+			     at->latest, at->position == at->line ? 0 : at->position,
 			     change->closes ? Py_NewRef(Py_None) : file_to_python(&change->file),
-			     answer_to_python(change->close_on_exec), PyBool_FromLong(change->held));
+			     answer_to_python(change->close_on_exec),
+			     PyBool_FromLong(change->held));
 }
 
 METHOD(new_table)
@@ -172,12 +174,7 @@ METHOD(forget_before)
 
 static int to_span(PyObject *object, struct span *span)
 {
-	Py_ssize_t size;
-
-	if (PyBytes_AsStringAndSize(object, &span->at, &size))
-		return false;
-	span->end = span->at + size;
-	return true;
+	return text_of_argument(object, span);
 }
 
 static void read_made(PyObject *object, struct call *call, struct made *made)
@@ -186,9 +183,9 @@ static void read_made(PyObject *object, struct call *call, struct made *made)
 	PyObject *described;
 
 	*made = (struct made){ .call = call };
-	if (!PyArg_Parse(object, "(O(KKKKK)bO&O&I)", &described, value, value + 1, value + 2, value + 3,
-			 value + 4, &made->known, to_span, &made->records.text, to_moment, &made->at,
-			 &made->marks))
+	if (!PyArg_Parse(object, "(O(KKKKK)bO&O&I)", &described, value, value + 1, value + 2,
+			 value + 3, value + 4, &made->known, to_span, &made->records.text,
+			 to_moment, &made->at, &made->marks))
 		fail();
 	call_from_python(call, described);
 }
@@ -203,10 +200,12 @@ METHOD(read_call)
 	parse("O", &object);
 	read_made(object, &call, &made);
 	return Py_BuildValue("NNNN",
-			     made_flags(&made, &flags) ? PyLong_FromUnsignedLongLong(flags) : Py_NewRef(Py_None),
+			     made_flags(&made, &flags) ?
+				PyLong_FromUnsignedLongLong(flags) : Py_NewRef(Py_None),
 			     answer_to_python(made_closes_on_exec(&made)),
 			     PyBool_FromLong(made_may_write(&made)),
-			     made_command(&made, &command) ? PyLong_FromLongLong(command) : Py_NewRef(Py_None));
+			     made_command(&made, &command) ?
+				PyLong_FromLongLong(command) : Py_NewRef(Py_None));
 }
 
 METHOD(apply)
@@ -218,8 +217,8 @@ METHOD(apply)
 	struct file file;
 	int succeeded;
 
-	parse("O!OpO&IIO&", &tracer_type, &tracer, &object, &succeeded, to_table, &process.descriptors,
-	      &process.pid, &process.unnamed_files, file_from_python, &file);
+	parse("O!OpO&IIO&", &tracer_type, &tracer, &object, &succeeded, to_table,
+	      &process.descriptors, &process.pid, &process.unnamed_files, file_from_python, &file);
 	read_made(object, &call, &made);
 	made.succeeded = succeeded;
 	affect_descriptors(as_tracer(tracer), &process, &made, file);
@@ -233,8 +232,8 @@ METHOD(resolve_name)
 	struct span cwd = span_of("");
 	struct item item;
 
-	parse("O!O&O&O&O", &tracer_type, &tracer, to_span, &item.name, to_span, &item.device, to_span,
-	      &item.inode, &base);
+	parse("O!O&O&O&O", &tracer_type, &tracer, to_span, &item.name, to_span, &item.device,
+	      to_span, &item.inode, &base);
 	if (!(PyBytes_Check(base) ? to_span(base, &cwd) : file_from_python(base, &directory)))
 		return NULL;
 	file = resolve(as_tracer(tracer), &item, PyBytes_Check(base) ? NULL : &directory, cwd);
@@ -262,8 +261,8 @@ METHOD(forked)
 	int64_t line;
 
 	parse("O!IIL", &tracer_type, &tracer, &parent, &pid, &line);
-	processes_forked(&as_tracer(tracer)->processes, process_numbered(as_tracer(tracer), parent), pid,
-			 line);
+	processes_forked(&as_tracer(tracer)->processes, process_numbered(as_tracer(tracer), parent),
+			 pid, line);
 	Py_RETURN_NONE;
 }
 
@@ -274,7 +273,8 @@ METHOD(ended)
 	int64_t time;
 
 	parse("O!IL", &tracer_type, &tracer, &number, &time);
-	processes_ended(&as_tracer(tracer)->processes, process_numbered(as_tracer(tracer), number), time);
+	processes_ended(&as_tracer(tracer)->processes, process_numbered(as_tracer(tracer), number),
+			time);
 	Py_RETURN_NONE;
 }
 
@@ -287,9 +287,10 @@ METHOD(find)
 	int execs;
 
 	parse("O!IIO&p", &tracer_type, &tracer, &boot, &task, to_moment, &at, &execs);
-	process = processes_find(&as_tracer(tracer)->processes, boot, task_of(as_tracer(tracer), task), &at,
-				 execs);
-	return Py_BuildValue("IN", process->number, table_to_python(descriptors_get(descriptors_of(process))));
+	process = processes_find(&as_tracer(tracer)->processes, boot,
+				 task_of(as_tracer(tracer), task), &at, execs);
+	return Py_BuildValue("IN", process->number,
+			     table_to_python(descriptors_get(descriptors_of(process))));
 }
 
 static PyObject *bytes_of(struct span span)

@@ -86,7 +86,8 @@ static struct finding nameless(struct tracer *tracer, const struct made *made,
 
 struct finding done_by_ring(struct tracer *tracer, struct process *process, struct made *made)
 {
-	struct span cwd = record_field(&made->records, TYPE_CWD, "cwd"), text = made->records.text, body;
+	struct span cwd = record_field(&made->records, TYPE_CWD, "cwd");
+	struct span text = made->records.text, body;
 	struct operations all = { 0 };
 	struct names names = { 0 };
 	struct finding found = { 0 };

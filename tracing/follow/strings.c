@@ -7,30 +7,20 @@
 
 uint32_t intern(struct tracer *tracer, struct span text)
 {
-	PyObject *key = checked(PyBytes_FromStringAndSize(text.at, (Py_ssize_t)length(text)));
-	PyObject *id = PyDict_GetItemWithError(tracer->ids, key);
-	uint32_t result = id ? PyLong_AsUnsignedLong(id) : (size_t)PyList_GET_SIZE(tracer->texts);
+	uint32_t id = number_of(&tracer->strings, text);
 
-	if (!id && !PyErr_Occurred()) {
-		id = PyLong_FromUnsignedLong(result);
-		if (id && !PyDict_SetItem(tracer->ids, key, id))
-			PyList_Append(tracer->texts, key);
-		Py_XDECREF(id);
-	}
-	Py_DECREF(key);
 	if (PyErr_Occurred())
 		fail();
-	return result;
+	return id;
 }
 
 struct span string(struct tracer *tracer, uint32_t id)
 {
-	Py_ssize_t size;
-	char *text;
+	struct span text;
 
-	if (PyBytes_AsStringAndSize(checked(PyList_GetItem(tracer->texts, id)), &text, &size))
+	if (!text_of_argument(checked(PyList_GetItem(tracer->strings.texts, id)), &text))
 		fail();
-	return (struct span){ text, text + size };
+	return text;
 }
 
 struct buffer *scratch(struct tracer *tracer)
@@ -69,7 +59,8 @@ static void read_task(struct tracer *tracer, struct span text, struct task *task
 	}
 	exe = string(tracer, task->exe);
 	task->program = task->exe;
-	if (length(exe) >= strlen(DELETED) && is((struct span){ exe.end - strlen(DELETED), exe.end }, DELETED))
+	if (length(exe) >= strlen(DELETED) &&
+	    is((struct span){ exe.end - strlen(DELETED), exe.end }, DELETED))
 		task->program = intern(tracer, (struct span){ exe.at, exe.end - strlen(DELETED) });
 }
 

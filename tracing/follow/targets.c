@@ -44,7 +44,8 @@ static void read_objects(struct records *records, struct pids *pids)
 	while (length(text)) {
 		enum type type = next_record(&text, &body);
 
-		if ((type == TYPE_OBJ_PID || type == TYPE_DENIAL) && to_id(field_of(body, "opid"), &pid))
+		if ((type == TYPE_OBJ_PID || type == TYPE_DENIAL) &&
+		    to_id(field_of(body, "opid"), &pid))
 			add_pid(pids, pid);
 	}
 }
@@ -194,7 +195,8 @@ static void learn_id(struct processes *processes, struct process *caller, const 
 	int aim = made->call->aim;
 	int64_t id;
 
-	if ((aim != AIM_ID && aim != AIM_GROUP) || !made_int(made, made->call->whom, &id) || id <= 0)
+	if ((aim != AIM_ID && aim != AIM_GROUP) || !made_int(made, made->call->whom, &id) ||
+	    id <= 0)
 		return;
 	if (id == pid)
 		processes_set_free(caller);
@@ -239,7 +241,9 @@ static bool outranks(const struct process *a, const struct process *b, const str
 
 static int compare_numbers(const void *a, const void *b)
 {
-	return (*(const uint32_t *)a > *(const uint32_t *)b) - (*(const uint32_t *)a < *(const uint32_t *)b);
+	const uint32_t *first = a, *second = b;
+
+	return (*first > *second) - (*first < *second);
 }
 
 static uint32_t as_json(struct tracer *tracer, uint32_t *numbers, size_t count)

@@ -101,7 +101,8 @@ static bool is_syscall(const struct event *event)
 
 static bool child_of(const struct made *made, int64_t *child)
 {
-	return made->succeeded && made_value(made, RESULT, child) && *child > 0 && *child <= UINT32_MAX;
+	return made->succeeded && made_value(made, RESULT, child) && *child > 0 &&
+	       *child <= UINT32_MAX;
 }
 
 static void foresee_fork(struct tracer *tracer, const struct batch *batch, size_t index)
@@ -131,10 +132,11 @@ static void foresee(struct tracer *tracer, const struct batch *batch)
 
 		if (!is_syscall(event))
 			continue;
-		if (event->bind && !(bound && bound->task == event->task && bound->boot == event->boot)) {
-			int64_t pid = task_of(tracer, event->task)->pid;
+		if (event->bind &&
+		    !(bound && bound->task == event->task && bound->boot == event->boot)) {
+			uint32_t pid = pid_or_zero(task_of(tracer, event->task)->pid);
 
-			processes_pid(&tracer->processes, event->boot, pid == NO_ID ? 0 : pid)->bound = true;
+			processes_pid(&tracer->processes, event->boot, pid)->bound = true;
 			bound = event;
 		}
 		if (call_by_number(tracer, event->arch, event->nr)->effect == EFFECT_FORK)
@@ -253,7 +255,8 @@ static struct process *process_of(struct tracer *tracer, struct event *event,
 				  const struct task *task, const struct made *made)
 {
 	bool execs = made->call->effect == EFFECT_EXEC && made->succeeded;
-	struct process *process = processes_find(&tracer->processes, event->boot, task, &made->at, execs);
+	struct process *process = processes_find(&tracer->processes, event->boot, task, &made->at,
+						 execs);
 	struct descriptors *table = descriptors_of(process);
 
 	if (process->entry->bound && !table->bound) {
@@ -312,7 +315,8 @@ void tracer_look_up(struct tracer *tracer, const struct batch *batch, int64_t *w
 		caller.boot = recent_boot(tracer, &recent, event->boot);
 		found = examine(tracer, &caller, &made);
 		if (event->address)
-			found.file.mark = step_pins_address(tracer, event->step) ? MARK_PINNED : MARK_CARRIED;
+			found.file.mark = step_pins_address(tracer, event->step) ?
+					  MARK_PINNED : MARK_CARRIED;
 		conclude(tracer, caller.boot, event, &made, &found);
 		if (witnesses)
 			witnesses[i] = found.witness;

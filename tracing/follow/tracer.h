@@ -11,11 +11,11 @@
 #include "calls.h"
 #include "processes.h"
 
-#define MAX_PATH_LENGTH	8192	/* past it a name is left relative, or a chain could grow without end */
+#define MAX_PATH_LENGTH	8192	/* past it a name is left relative, so no chain grows for ever */
 #define MAX_TARGETS	1024	/* processes that one call is taken to reach */
 #define MAX_FILES	64	/* that one event is taken to name */
 #define MAX_SIGNAL	128
-#define TOLD_CACHE	1024
+#define TOLD_CACHE	1021
 
 struct positions {
 	int64_t *at;
@@ -37,7 +37,7 @@ struct told {
 
 struct tracer {
 	PyObject_HEAD
-	PyObject *ids, *texts;	/* of Strings */
+	struct strings strings;
 	PyObject *callbacks;
 	PyObject *answer;	/* of the last callback */
 	struct processes processes;

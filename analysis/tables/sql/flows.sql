@@ -40,8 +40,10 @@ SELECT CASE WHEN inward THEN object ELSE actor END AS source,
 FROM (SELECT *, action IN ('read', 'open', 'map', 'exec', 'accept', 'trace') AS inward FROM objects)
 LEFT JOIN waits USING (event) JOIN boots USING (boot)
 UNION ALL
-SELECT object, actor, syscall, time, latest, path_mark IN ('doubtful', 'ambiguous'), event, file, line
-FROM objects WHERE action IN ('control', 'map-to-write')
+SELECT object, actor, syscall, time,
+       CASE action WHEN 'control' THEN latest ELSE greatest(latest, last) END,
+       path_mark IN ('doubtful', 'ambiguous'), event, file, line
+FROM objects JOIN boots USING (boot) WHERE action IN ('control', 'map-to-write')
 UNION ALL
 SELECT 'process ' || boot || ' ' || process,
        'process ' || boot || ' ' || unnest(coalesce(targets::JSON::BIGINT[], [target])),

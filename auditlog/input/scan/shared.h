@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the scanner's files share, and tracing/ has no use for. */
+/* What the scanner's files share. tracing/follow/ uses the inline functions too. */
 #ifndef ELLIPSIS_SCAN_SHARED_H
 #define ELLIPSIS_SCAN_SHARED_H
 
@@ -10,14 +10,62 @@ struct strings {
 	PyObject *ids, *texts;
 };
 
-uint32_t number_of(struct strings *strings, struct span span);
-struct span decoded(struct span value, char *room);
-
 PyObject *read_tasks(PyObject *self, PyObject *args);
 PyObject *title(PyObject *self, PyObject *argument);
 PyObject *plain_arguments(PyObject *self, PyObject *argument);
 PyObject *enrichment(PyObject *self, PyObject *argument);
 PyObject *having(PyObject *self, PyObject *args);
+
+/* Errors are left for the caller to find, when all its work is done. */
+static inline uint32_t number_of(struct strings *strings, struct span span)
+{
+	PyObject *text, *id;
+	uint32_t result = 0;
+
+	if (!length(span) || PyErr_Occurred())
+		return 0;
+	text = PyBytes_FromStringAndSize(span.at, (Py_ssize_t)length(span));
+	id = text ? PyDict_GetItemWithError(strings->ids, text) : NULL;
+	if (id) {
+		result = PyLong_AsUnsignedLong(id);
+	} else if (!PyErr_Occurred()) {
+		result = PyList_GET_SIZE(strings->texts);
+		id = PyLong_FromUnsignedLong(result);
+		if (id && !PyDict_SetItem(strings->ids, text, id))
+			PyList_Append(strings->texts, text);
+		Py_XDECREF(id);
+	}
+	Py_XDECREF(text);
+	return result;
+}
+
+static inline int upper_digit(char c)
+{
+	if (c >= '0' && c <= '9')
+		return c - '0';
+	return c >= 'A' && c <= 'F' ? c - 'A' + 10 : -1;
+}
+
+/* Audit writes a string in quotes or, if that is not safe, in hex. @room has the value's size. */
+static inline struct span decoded(struct span value, char *room)
+{
+	struct span text = { room, room };
+
+	if (eat(&value, "\"")) {
+		value.end -= length(value) > 0;
+		return value;
+	}
+	if (length(value) % 2)
+		return value;
+	for (const char *at = value.at; at < value.end; at += 2) {
+		int high = upper_digit(at[0]), low = upper_digit(at[1]);
+
+		if (high < 0 || low < 0)
+			return value;
+		*text.end++ = (char)(high << 4 | low);
+	}
+	return text;
+}
 
 static inline bool text_of_argument(PyObject *argument, struct span *text)
 {
