@@ -138,7 +138,8 @@ def codes(*columns: NDArray[Any]) -> NDArray[np.int64]:
     for column in columns:
         if len(column) and (column != column[0]).any():
             own, distinct = pd.factorize(column)
-            result = pd.factorize(result * len(distinct) + own)[0].astype(np.int64, copy=False)
+            own = pd.factorize(result * len(distinct) + own)[0] if result.any() else own
+            result = own.astype(np.int64, copy=False)
     return result
 
 

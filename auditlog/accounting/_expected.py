@@ -29,8 +29,8 @@ _HORIZON = WINDOW // 2
 class _Binding:
     accepted: Spans = field(default_factory=Spans)
     new_runs: list[tuple[int, int]] = field(default_factory=list)
-    starts: Numbers = field(default_factory=lambda: np.zeros(1, np.int64))
-    """The first numbers of its latest iterations, after a 0."""
+    starts: deque[Numbers] = field(default_factory=deque)
+    """The first numbers of its latest iterations, a batch at a time."""
     deviations: Spans = field(default_factory=Spans)
     new_deviations: list[int] = field(default_factory=list)
     settled: list[tuple[int, int]] = field(default_factory=list)
@@ -42,8 +42,9 @@ class _Binding:
         self.new_runs, self.new_deviations = [], []
 
     def add_starts(self, numbers: Numbers) -> None:
-        recent = np.searchsorted(self.starts, self.starts[-1] - 2 * WINDOW)
-        self.starts = np.sort(np.r_[0, self.starts[max(recent - 1, 1) :], numbers], kind="stable")
+        self.starts.append(numbers)
+        while len(self.starts) > 2 and self.starts[1][-1] < numbers[0] - 2 * WINDOW:
+            self.starts.popleft()
 
 
 def _is_numbered(events: Events) -> Mask:
@@ -99,13 +100,15 @@ class Expectations:
             account = self._accounting.account(*key)
             binding.catch_up()
             found = binding.accepted.contains(numbers)
-            found[~found] = self._unopposed(binding, account, numbers[~found], now)
+            if not found.all():
+                found[~found] = self._unopposed(binding, account, numbers[~found], now)
             events["expected"][in_full[which]] = found
             account.expected += int(found.sum())
         return folded
 
     def _unopposed(self, binding: _Binding, account: Account, numbers: Numbers, now: int) -> Mask:
-        starts = binding.starts[np.searchsorted(binding.starts, numbers, "right") - 1]
+        starts = np.sort(np.concatenate([[0], *binding.starts]), kind="stable")
+        starts = starts[np.searchsorted(starts, numbers, "right") - 1]
         whole = account.present.covers(starts, numbers)
         found = whole & ~binding.deviations.meets(starts, numbers)
         if not (found.any() and binding.settled):

@@ -14,13 +14,17 @@ WINDOW = 150_000
 """A held event can come this many events late, and still find its place."""
 
 
-def _force_to_rise(keys: Numbers, bounds: Indices) -> None:
-    """Within each stream. They lie side by side, between these bounds."""
+def _falling(keys: Numbers, bounds: Indices) -> Iterator[slice]:
+    """The streams whose keys do not keep rising. Streams lie side by side, between these bounds."""
     falls = np.flatnonzero(keys[1:] < keys[:-1]) + 1
     streams = np.searchsorted(bounds, falls, "right") - 1
     for stream in np.unique(streams[bounds[streams] != falls]).tolist():
-        own = keys[bounds[stream] : bounds[stream + 1]]
-        np.maximum.accumulate(own, out=own)
+        yield slice(bounds[stream], bounds[stream + 1])
+
+
+def _force_to_rise(keys: Numbers, bounds: Indices) -> None:
+    for stream in _falling(keys, bounds):
+        np.maximum.accumulate(keys[stream], out=keys[stream])
 
 
 def _sort(
@@ -32,8 +36,11 @@ def _sort(
     streams = codes(np.where(bind, boot << 34 | 1 << 33 | bind, strings.threads(rows)))
     stream = folded.each(streams.astype(np.min_scalar_type(streams.max())))
     bound = folded.each(bind != 0)
-    by_stream = np.lexsort((np.where(bound, folded.seq, arrival), stream))
+    by_stream = np.argsort(stream, kind="stable")
     bounds = np.r_[0, np.cumsum(np.bincount(streams, folded.counts)).astype(np.intp)]
+    turn = np.where(bound, folded.seq, arrival)[by_stream]
+    for own in _falling(turn, bounds):
+        by_stream[own] = by_stream[own][np.argsort(turn[own], kind="stable")]
 
     time, arrived = folded.time[by_stream], arrival[by_stream]
     if (set_back := clock.set_back(rows)).any():
