@@ -174,7 +174,7 @@ def _numbered_thread(log: Log, account: Account) -> ThreadSummary:
         packed_events=account.reduced,
         expected_events=account.expected,
         lost_events=missing(gaps),
-        deviations=dict(Counter(account.deviations.values()).most_common()),
+        deviations=dict(account.reasons.most_common()),
         gaps=[GapSummary(gap.first, gap.last, gap.kind) for gap in gaps[:MAX_GAPS]],
     )
 
@@ -252,7 +252,9 @@ class Counts:
             )
             for index, boot in enumerate(log.boots.all)
         ]
-        reasons = Counter(reason for account in accounts for reason in account.deviations.values())
+        reasons: Counter[str] = Counter()
+        for account in accounts:
+            reasons.update(account.reasons)
         other_count, others = self._other_threads()
         return Summary(
             bytes=source.size,

@@ -80,6 +80,7 @@ class Database:
             "memory_limit": _MEMORY,
             "threads": min(pa.cpu_count(), _MOST_THREADS),
             "temp_directory": f"{self._folder.name}/spill",
+            "enable_external_file_cache": False,
             "autoinstall_known_extensions": False,
         }
         self._connection = duckdb.connect(config=config)

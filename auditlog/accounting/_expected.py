@@ -8,6 +8,7 @@ either side of the iteration, and nothing between them is known to be missing.
 An event from a pack is never expected, and nor is any of a thread that has no template.
 """
 
+from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -45,6 +46,15 @@ class _Binding:
         self.starts.append(numbers)
         while len(self.starts) > 2 and self.starts[1][-1] < numbers[0] - 2 * WINDOW:
             self.starts.popleft()
+            self._forget(int(self.starts[0][0]) - WINDOW)
+
+    def _forget(self, number: int) -> None:
+        """No event before this one can still be waiting for its verdict."""
+        self.catch_up()
+        self.accepted.forget(number)
+        self.deviations.forget(number)
+        self.settled.sort()
+        del self.settled[: max(bisect_left(self.settled, (number, 0)) - 1, 0)]
 
 
 def _is_numbered(events: Events) -> Mask:

@@ -11,6 +11,7 @@ harm, so a stretch of the log that shows nothing worse is left as it is.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
 
 import numpy as np
@@ -22,6 +23,8 @@ from ._spans import Numbers
 
 MAX_LATE = 100_000
 """So many events can overtake a record, and it still finds its place."""
+_EVENT_BYTES = 200
+"""A run holds many events and takes much memory, so it counts as one for each so many bytes."""
 _UNCOUNTED = int(Flag.DAEMON | Flag.UNNUMBERED)
 _IN_A_ROW = 16
 """Preemption leaves no more events than this overtaken at once."""
@@ -34,6 +37,11 @@ class _Batch:
     serials: Numbers
     """Counted on past 32 bits."""
     positions: Numbers
+
+    @cached_property
+    def weight(self) -> int:
+        ours = self.events.texts[self.events.has(Flag.ELLIPSIS)]
+        return len(self.events) + sum(len(text) // _EVENT_BYTES for text in ours)
 
     def take(self, which: slice | Mask) -> "_Batch":
         return _Batch(self.events.take(which), self.serials[which], self.positions[which])
@@ -91,7 +99,7 @@ class Reordering:
         """Each boot's events in the order of their serials, and each of them whole."""
         for events in batches:
             self._add(_Batch(events, events["serial"].astype(np.int64), events["line"].copy()))
-            while sum(len(b.events) for b, _ in self._waiting[1:]) >= MAX_LATE:
+            while sum(batch.weight for batch, _ in self._waiting[1:]) >= MAX_LATE:
                 yield self._release()
         while self._waiting:
             yield self._release()

@@ -1,5 +1,6 @@
 """Accounts for every event number of every thread."""
 
+import sys
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -17,6 +18,8 @@ from ._boots import Boots
 from ._spans import Numbering, Numbers, Place, Spans
 
 _PROFILED = 1 << 32
+_RECENT, _TIDIED_EVERY = 1_000_000, 50_000
+"""An event is given its deviation before its thread has made the first so many more."""
 _ANCHOR_LINES = 2
 """A run's record comes after the first line of its last event."""
 
@@ -64,8 +67,20 @@ class Account:
     early: int = 0
     """The highest number that was issued before the log begins."""
     deviations: dict[int, str] = field(default_factory=dict)
-    """The reason for each iteration, by its first number."""
+    """The reason for each recent iteration that has one, by its first number."""
     expected: int = 0
+    earlier_reasons: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def reasons(self) -> Counter[str]:
+        """How many deviations there were of each."""
+        return self.earlier_reasons + Counter(self.deviations.values())
+
+    def add_deviation(self, first: int, reason: str) -> None:
+        self.deviations[first] = sys.intern(reason)
+        if len(self.deviations) % _TIDIED_EVERY == 0:
+            old = [number for number in self.deviations if number < first - _RECENT]
+            self.earlier_reasons.update(map(self.deviations.pop, old))
 
     def _covered(self) -> Spans:
         claimed = Spans()
@@ -168,7 +183,7 @@ class Accounting:
             account.tid = record.number("tid", 0)
         elif record.kind == "deviation":
             account = self.account(boot, record.number("bind"))
-            account.deviations[record.count("first")] = record.text("reason")
+            account.add_deviation(record.count("first"), record.text("reason"))
         elif record.kind == "state":
             if record.number("audit_lost") > self.audit_lost[boot]:
                 self.audit_lost[boot] = record.number("audit_lost")

@@ -39,6 +39,11 @@ class Spans:
         breaks = firsts[1:] > lasts[:-1] + 1
         self._firsts, self._lasts = firsts[np.r_[True, breaks]], lasts[np.r_[breaks, True]]
 
+    def forget(self, number: int) -> None:
+        """Drop the stretches that end below it."""
+        kept = np.searchsorted(self._lasts, number)
+        self._firsts, self._lasts = self._firsts[kept:], self._lasts[kept:]
+
     def union(self, other: "Spans") -> "Spans":
         result = Spans()
         for part in (self, other):
