@@ -61,20 +61,25 @@ def in_order(batches: Iterable[Folded], strings: Strings, clock: Clock) -> Itera
     waiting: list[Folded] = []
     arrivals: list[Numbers] = []
     count = fresh = 0
+
+    def release(everything: bool) -> Folded:
+        folded, arrival = Folded.join(waiting), np.concatenate(arrivals)
+        waiting.clear()
+        order, arrived = _sort(folded, arrival, strings, clock)
+        if everything:
+            return folded.take(order)
+        ready = arrived < count - WINDOW // 2
+        ready[-WINDOW:] = False
+        waiting[:], arrivals[:] = [folded.take(order[~ready])], [arrival[order[~ready]]]
+        return folded.take(order[ready])
+
     for batch in batches:
         waiting.append(batch)
         arrivals.append(np.arange(count, count + len(batch)))
         count += len(batch)
         fresh += len(batch)
-        if fresh < 2 * WINDOW:
-            continue
-
-        folded, arrival = Folded.join(waiting), np.concatenate(arrivals)
-        order, arrived = _sort(folded, arrival, strings, clock)
-        ready = arrived < count - WINDOW // 2
-        ready[-WINDOW:] = False
-        yield folded.take(order[ready])
-        waiting, arrivals, fresh = [folded.take(order[~ready])], [arrival[order[~ready]]], 0
-
-    if len(folded := Folded.join(waiting)):
-        yield folded.take(_sort(folded, np.concatenate(arrivals), strings, clock)[0])
+        if fresh >= 2 * WINDOW:
+            fresh = 0
+            yield release(everything=False)
+    if count:
+        yield release(everything=True)

@@ -68,7 +68,8 @@ def read(
         pending += block
         # Short lines cost far more memory than text, so they make for smaller blocks.
         lines += count
-        if len(pending) >= BLOCK or lines > 500_000:
+        # Runs and packs are expanded a few at a time, so a large block of them gains nothing.
+        if len(pending) >= (BLOCK // 6 if b' packed="' in block else BLOCK) or lines > 500_000:
             lines = 0
             if len(events := scan(final=False)):
                 yield events
