@@ -99,6 +99,7 @@ URING_OPERATIONS = {
 """Those of io_uring that can be audited, by the uring_op= of a URINGOP record."""
 
 _AUDITS_NAMES = {"pread": "pread64", "pwrite": "pwrite64", "fadvise": "fadvise64"}
+_AUDITS_NAMES["sys_kexec_load"] = "kexec_load"
 
 
 def architecture(arch: int) -> str:

@@ -18,10 +18,10 @@ from ._needs import ROADS
 from ._rules import Rule
 
 MEND = "Load the complete rules, from /usr/share/ellipsis/ or templates/."
-MAX_CHANGES = 10_000
-"""Of the rules, in one boot."""
+MAX_CHANGES, MAX_PERIODS = 2000, 50
+"""In one boot: the changes that are followed, and the last sets of rules that are judged."""
 _TITLE_LIMIT, _SHOWN = 127, 8
-_COMPATIBLE = {"arm64": "arm", "x86_64": "i386"}
+_COMPATIBLE = {"aarch64": "arm", "x86_64": "i386"}
 
 # In the log's order: a listing has audit's coarse stamp, which can be earlier than its change's.
 _CHANGES = """
@@ -48,6 +48,8 @@ _UNREAD = Rule(True, "exit", None, None, ())
 """A rule that the log does not spell out is given the benefit of the doubt."""
 
 Row = dict[str, Any]
+Told = tuple[str, list[str]]
+"""What is missing, with the needs that this concerns; or with none, what is assumed."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,8 @@ class _Period:
     start: Row | None = None
     rules: tuple[Rule, ...] = ()
     source: str = "none"
-    """"listed", "typed" on command lines, "none" yet, "unknown", or "thinned" by who knows what."""
+    """How they are known: "listed", or "typed" on command lines. Or else there are "none" yet, some
+    are "unknown", they are "thinned" by who knows which, or they are "unfollowed"."""
     on: bool = True
 
 
@@ -104,7 +107,9 @@ def _periods(changes: Sequence[Row]) -> list[_Period]:
         elif replace(new, start=None) != replace(periods[-1], start=None):
             periods.append(new)
     if len(changes) > MAX_CHANGES:
-        periods.append(_Period(changes[MAX_CHANGES], source="thinned"))
+        periods.append(_Period(changes[MAX_CHANGES], source="unfollowed"))
+    if len(periods) > MAX_PERIODS:
+        periods[:-MAX_PERIODS] = [_Period(source="unfollowed")]
     return periods
 
 
@@ -113,83 +118,89 @@ def _some(names: Sequence[str]) -> str:
     return ", ".join(names[:_SHOWN]) + more
 
 
-class _Boot:
-    def __init__(self, seen: list[Row], calls: Sequence[str], trusted: _rules.Trust) -> None:
-        self._seen, self._trusted = seen, trusted
-        self._table: str = seen[0]["arch"]
-        self._calls = calls
+class _Judge:
+    """Of whether rules select these calls."""
+
+    def __init__(self, database: Database, calls: Sequence[str]) -> None:
+        self._database, self._calls = database, calls
+        self._trusts, self._reach = cache(self._ask_trust), cache(self._find_reach)
+
+    def _ask_trust(self, exe: str) -> bool:
+        return bool(self._database.rows("SELECT trusted($1) AS it", exe)[0]["it"])
 
     def _on(self, table: str) -> list[str]:
-        return [c for c in self._calls if syscall_number(by_table(table), c) is not None]
+        return [call for call in self._calls if syscall_number(by_table(table), call) is not None]
 
-    def _reach(self, period: _Period, table: str) -> _rules.Reach:
-        return _rules.reach(period.rules, by_table(table), self._on(table), self._trusted)
+    def _find_reach(self, rules: Sequence[Rule], table: str) -> _rules.Reach:
+        return _rules.reach(rules, by_table(table), self._on(table), self._trusts)
 
-    def _explain(self, rules: Sequence[Rule]) -> bool:
-        """Rules from before the log show by what they select."""
-        return all(
-            _rules.may_select(rules, by_table(row["arch"]), row["syscall"], row["exe"] or "")
-            for row in self._seen
-        )
-
-    def _assumption(self) -> str:
-        seen = {row["syscall"] for row in self._seen}
+    def _assumption(self, seen: Sequence[Row]) -> str:
+        made = {row["syscall"] for row in seen}
         unseen = [
             road
             for road, calls in ROADS.items()
-            if set(calls.split()) <= set(self._calls) and seen.isdisjoint(calls.split())
+            if set(calls.split()) <= set(self._calls) and made.isdisjoint(calls.split())
         ]
         told = "The audit rules select every call that matters, though the log does not list them."
-        if all(row["own"] for row in self._seen):
+        if all(row["own"] for row in seen):
             told += " It has no call of any other program."
         return told + (f" It has no example of {_some(unseen)}." if unseen else "")
 
-    def judge(self, period: _Period, all_typed: Sequence[Rule]) -> Iterator[tuple[str, list[str]]]:
-        """What is missing, with the needs that this concerns; or with none, what is assumed."""
+    def _lack(self, reach: _rules.Reach, table: str, whose: str = "") -> Told:
+        what = ("any call" if reach.missing == self._on(table) else _some(reach.missing)) + whose
+        if reach.limits:
+            return (
+                f"The audit rules are too narrow for {what}: {_some(reach.limits)}.",
+                reach.missing,
+            )
+        return f"No audit rule selects {what}.", reach.missing
+
+    def judge(self, period: _Period, seen: Sequence[Row], all_typed: bool) -> Iterator[Told]:
+        """`all_typed` says that the rules typed in this boot explain all that it has."""
+        table = seen[0]["arch"]
         if not period.on:
             yield "Auditing was switched off, or auditd stopped.", ["time"]
         elif period.source == "thinned":
             yield "Audit rules were removed.", ["time"]
+        elif period.source == "unfollowed":
+            yield "The audit rules change too often to be followed.", ["time"]
         elif period.source == "none":
-            yield self._assumption(), []
-        elif (reach := self._reach(period, self._table)).missing:
-            if period.source == "typed" and not (reach.hidden or self._explain(all_typed)):
-                yield self._assumption(), []
-                return
-            what = "any call" if reach.missing == self._on(self._table) else _some(reach.missing)
-            told = f"No audit rule selects {what}"
-            if reach.limits:
-                told = f"The audit rules are too narrow for {what}: {_some(reach.limits)}"
-            yield f"{told}.", reach.missing
+            yield self._assumption(seen), []
+        elif (reach := self._reach(period.rules, table)).missing:
+            shown = period.source != "typed" or reach.hidden or all_typed
+            yield self._lack(reach, table) if shown else (self._assumption(seen), [])
         else:
             if period.source == "unknown":
-                yield self._assumption(), []
+                yield self._assumption(seen), []
             if reach.exemptions:
                 yield f"What the rules exempt is harmless: {_some(reach.exemptions)}.", []
-            if (other := _COMPATIBLE.get(self._table)) and self._reach(period, other).missing:
-                yield "No 32-bit program ran, since the rules do not select all of their calls.", []
+            other = _COMPATIBLE.get(table)
+            if other and (reach := self._reach(period.rules, other)).missing:
+                if period.source == "listed":
+                    yield self._lack(reach, other, " of 32-bit programs")
+                else:
+                    yield "No 32-bit program ran, since no rule is known to select those.", []
+
+
+def _explain(periods: Sequence[_Period], seen: Sequence[Row]) -> bool:
+    """Rules from before the log show by what they select."""
+    rules = {rule for period in periods if period.source == "typed" for rule in period.rules}
+    return bool(rules) and all(
+        _rules.may_select(rules, by_table(row["arch"]), row["syscall"], row["exe"] or "")
+        for row in seen
+    )
 
 
 def leads(database: Database, calls: Sequence[str]) -> Iterator[Lead]:
-    """For the boots that have an autopilot, over these calls."""
-
-    @cache
-    def trusted(exe: str) -> bool:
-        return bool(database.rows("SELECT trusted($1) AS it", exe)[0]["it"])
-
-    by_boot = itemgetter("boot")
-    changes = {
-        b: list(rows) for b, rows in groupby(_values.plain(database.rows(_CHANGES)), by_boot)
-    }
-    for number, rows in groupby(database.rows(_SEEN), by_boot):
-        seen = list(rows)
-        if not seen[0]["own"]:
-            continue
-        boot, periods = _Boot(seen, calls, trusted), _periods(changes.get(number, []))
-        all_typed = list({rule for period in periods for rule in period.rules})
+    judge, by_boot = _Judge(database, calls), itemgetter("boot")
+    logged = groupby(_values.plain(database.rows(_CHANGES)), by_boot)
+    changes = {boot: list(rows) for boot, rows in logged}
+    for boot, rows in groupby(database.rows(_SEEN), by_boot):
+        seen, periods = list(rows), _periods(changes.get(boot, []))
+        all_typed = _explain(periods, seen)
         for period, following in zip(periods, [*periods[1:], _Period()], strict=True):
             start, end = period.start or {}, following.start or {}
             place = start.get("time"), end.get("time"), start.get("file"), start.get("line")
-            for told, concerns in boot.judge(period, all_typed):
-                doubt = Doubt("rules", told, MEND, [], number, *place)
+            for told, concerns in judge.judge(period, seen, all_typed):
+                doubt = Doubt("rules", told, MEND, [], boot, *place)
                 yield Lead(doubt, frozenset(concerns or calls), assumed=not concerns)

@@ -79,7 +79,7 @@ def _exemption(rule: Rule) -> Sequence[Field] | None:
     """Whom or what a rule leaves out, if it otherwise selects everyone."""
     if not rule.always:
         return rule.fields
-    if all(field.operator == "!=" and field.name in ("exe", "pid") for field in rule.fields):
+    if all(field.operator == "!=" and field.name == "exe" for field in rule.fields):
         return [Field(field.name, "=", field.value) for field in rule.fields]
     return None
 
@@ -92,7 +92,7 @@ def _is_harmless(field: Field, trusted: Trust) -> bool:
         return field.value not in ("0", "root")
     if field.name == "exe":
         return trusted(field.value)
-    return field.name == "pid" or str(field) == "success=0" or str(field).startswith("exit=-")
+    return str(field) == "success=0" or str(field).startswith("exit=-")
 
 
 @dataclass(frozen=True)

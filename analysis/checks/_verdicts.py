@@ -159,6 +159,8 @@ def weigh(database: Database, verdicts: Sequence[Verdict], seal: Seal | None = N
 
     word = word_for(sum(verdict.count for verdict in verdicts), len(doubts))
     assumed = list(dict.fromkeys(assumption.blind for assumption in assumptions))
+    if seal and seal.intact:
+        caveats += [f"The seal is {seal.headline}", *seal.details]
     headline = _headline(word, verdicts, doubts)
     return Assessment(word, headline, vehicles, doubts, assumed, weighed, caveats)
 

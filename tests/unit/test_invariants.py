@@ -303,6 +303,7 @@ ALL_BUT_SIGNALS = "-A never,exit -S kill,tgkill"
 for name, commands, *expected in [
     ("exempt_program", ["-A never,exit -F exe=/tmp/x"], "inconclusive", None, "not exe=/tmp/x"),
     ("exempt_root", ["-A exit,never -F uid 0"], "inconclusive", None, "not uid=0"),
+    ("exempt_pid", ["-A never,exit -F pid=77"], "inconclusive", None, "not pid=77"),
     ("exempt_nobody", ["-A never,exit -F uid=65534"], "clean"),
     ("exempt_auditd", ["-A never,exit -F exe=/usr/sbin/auditd"], "clean"),
     ("exempt_too_late", ["-a never,exit -F exe=/tmp/x"], "clean"),

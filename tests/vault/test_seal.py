@@ -344,6 +344,7 @@ def test_every_tool_reads_it_and_summary_and_report_show_the_verdict(tmp_path):
     assert cli.summary(full)["seal"] is None
     assert "seal: intact" in cli.ellipsis("summary", board.log).out
     assert "not checked" in cli.ellipsis("summary", board.log).out
+    assert "The seal is intact" in cli.ellipsis("check", board.log, "--autopilot=hoverd").out
     first = board.segments()[0]
     head = tmp_path / "head"
     head.write_bytes(b"".join(first.read_bytes().splitlines(True)[:100]))
@@ -353,5 +354,7 @@ def test_every_tool_reads_it_and_summary_and_report_show_the_verdict(tmp_path):
 
     first.write_bytes(first.read_bytes().replace(b" a0=3 ", b" a0=9 ", 1))
     assert "seal: TAMPERED (edited), first at block 1" in cli.ellipsis("summary", board.log).out
+    doubted = cli.ellipsis("check", board.log, "--autopilot=hoverd", "--key", board.key, status=3)
+    assert "blind: The seal does not vouch for the log. TAMPERED (edited)" in doubted.out
     cli.ellipsis("report", board.log, "--key", board.key, "-o", tmp_path / "report.html")
     assert "TAMPERED (edited), first at block 1" in (tmp_path / "report.html").read_text()

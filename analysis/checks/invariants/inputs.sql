@@ -31,8 +31,12 @@ WITH sources AS (
        OR EXISTS (FROM landmarks l WHERE (l.process, l.path, l.syscall) = (t.process, t.path, 'ioctl') AND a1 = 21522)
     UNION ALL
     SELECT t.*, true FROM touches t
-    WHERE regexp_matches(syscall, '^(move_)?mount') AND len(string_split(path, '/')) > 3
-      AND EXISTS (FROM named n WHERE n.boot = t.boot AND starts_with(n.path, t.path || '/'))
+    WHERE regexp_matches(syscall, '^(move_)?mount') AND (boot, path) NOT IN (SELECT (boot, path) FROM named) AND (
+        EXISTS (FROM activity a SEMI JOIN autopilot USING (process)
+                WHERE a.boot = t.boot AND a.path = t.path AND a.action = 'read' AND NOT is_shared(a.path))
+        OR is_device(path) AND len(string_split(path, '/')) > 3
+           AND EXISTS (FROM named n WHERE n.boot = t.boot AND starts_with(n.path, t.path || '/'))
+    )
 ), feeders AS (
     SELECT f.*, exe, min(event) OVER (PARTITION BY boot, exe, path) AS since
     FROM feeds f JOIN actors USING (process) ANTI JOIN autopilot USING (process)
