@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ._recording import Numbers, Recording, Stamps
+from ._recording import FlightLog, Numbers, Recording, Stamps
 from ._seen import Pilot, Writing
 
 START_UP = 5.0
@@ -24,8 +24,14 @@ _STAMPING, _UNWATCHED = 0.02, 0.1
 _SLOWEST_CARD, _PX4_DELAY = 0.15, 0.25
 _STRETCH, _UNSEEN_STEP, _SLOW_START = 10.0, 2.0, 30.0
 _ROUGH, _WIDE = 0.1, 1.0
-_PROBES, _PROMPT = 16, 0.005
+_PROBES, _AT_ONCE, _PROMPT = 16, 4096, 0.005
 _GPS_DELAY, _STATION_ERROR, _SAME_DAY = 0.5, 2.0, 120.0
+_METHODS = {
+    "exec": "the autopilot's start",
+    "open": "its open",
+    "GPS": "GPS time, which takes the board's clock to be right",
+    "station": "the ground station's clock, which is taken to agree with the board's",
+}
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,11 @@ class Alignment:
     method: str
     step: tuple[float, float] = (np.inf, 0.0)
     """A step that the audit log does not show: when by the flight log's clock, and how far."""
+
+    @property
+    def told(self) -> str:
+        """A sentence to add, unless the writes aligned it."""
+        return f" It is aligned by {_METHODS[self.method]}." if self.method in _METHODS else ""
 
     def steady(self, time: Numbers) -> Numbers:
         return np.asarray(time + self.zero + np.where(time >= self.step[0], self.step[1], 0))
@@ -143,9 +154,9 @@ def _objection(recording: Recording, writing: Writing, low: float, high: float) 
     """Against a clock that began between those times, as the writes have it."""
     tolerance, (earliest, latest) = _tolerance(writing), _by_exec(recording, writing.pilot)
     if (early := earliest - high) > tolerance:
-        return f"its clock began {early:,.2f} s before the autopilot did"
+        return f"its clock began at least {early:,.2f} s before the autopilot did"
     if low - latest > tolerance:
-        return f"its clock began {high - earliest:,.2f} s after the autopilot did"
+        return f"its clock began at least {low - earliest:,.2f} s after the autopilot did"
     if (early := _opened(writing, recording.under_way) - high) > tolerance:
         return f"it has messages from {early:,.2f} s after the writes that would have held them"
     return None
@@ -190,6 +201,11 @@ def _fit(recording: Recording, stamps: Stamps, writing: Writing, before: float, 
         when = float(writing.latest[split - 1] - zero)
         error = max(alignment.error, _STAMPING + lag)
         alignment = replace(alignment, error=error, step=(when, float(zeros[-1]) - zero))
+    elif started := by_exec(recording, writing.pilot):
+        better = (
+            alignment.error > max(_ROUGH, started.error) and started.zero - started.error < high
+        )
+        alignment = started if better else alignment
     return Fit(alignment, objection, doubt, judged, lag, before)
 
 
@@ -221,56 +237,75 @@ def _with_unseen_step(recording: Recording, stamps: Stamps, writing: Writing) ->
     return fit if size > silence / 2 > 0 else replace(fit, doubt=doubt)
 
 
+def _places(stamps: Stamps, writing: Writing, places: Numbers, count: int) -> Numbers:
+    """With the first write at each of those bytes: `zero`, and how late most writes then are."""
+    ends, found = np.cumsum(writing.sizes[:count]), []
+    for part in np.array_split(places, len(places) // _AT_ONCE + 1):
+        zeros = (writing.latest[:count] - stamps.before(part[:, None] + ends)).min(axis=1)
+        late = writing.times[:count] - stamps.after(part[:, None] + ends) - zeros[:, None]
+        found.append([zeros, np.quantile(np.maximum(late, 0), 0.75, axis=1)])
+    return np.concatenate(found, axis=1)
+
+
 def _from_midway(recording: Recording, stamps: Stamps, writing: Writing, length: int) -> Fit | None:
     """With no open, tries each place in the file at which the first write can have gone."""
-    count = min(writing.counted, 8 * _PROBES)
-    if count < _PROBES:
+    if (count := min(writing.counted, 8 * _PROBES)) < _PROBES:
         return None
-    ends, times = np.cumsum(writing.sizes)[:count], writing.latest[:count]
-    places = np.r_[np.arange(0, length - ends[-1] + 1, _SECTOR), length - writing.sizes.sum()]
-    places = np.unique(places[places >= 0])
+    if_whole = length - writing.sizes.sum()
+    places = np.arange(0, length - writing.sizes[:count].sum() + 1, _SECTOR)
+    places = np.union1d(places, [if_whole] if if_whole >= 0 else [])
     utc, (low, high) = by_utc(recording, writing.pilot), _by_exec(recording, writing.pilot)
-    zeros = misses = places
+    if utc and writing.pilot.keeps_time:
+        low, high = max(low, utc.zero - START_UP), min(high, utc.zero + START_UP)
     for probes in (_PROBES, count):
-        zeros, misses = np.empty(len(places)), np.empty(len(places))
-        for part in np.array_split(np.arange(len(places)), len(places) // 4096 + 1):
-            bytes_ = places[part, None] + ends[:probes]
-            zeros[part] = np.minimum(times[:probes] - stamps.before(bytes_), 1e18).min(axis=1)
-            late = writing.times[:probes] - stamps.after(bytes_) - zeros[part, None]
-            misses[part] = np.quantile(np.abs(np.maximum(late, 0)), 0.75, axis=1)
-        good = (misses <= _PROMPT + writing.slack) & (zeros >= low - _ROUGH) & (zeros <= high)
-        if utc and writing.pilot.keeps_time:
-            good &= np.abs(zeros - utc.zero) <= START_UP
-        places, zeros = places[good], zeros[good]
+        zeros, misses = _places(stamps, writing, places, probes)
+        good = (
+            (misses <= _PROMPT + writing.slack) & (zeros >= low - _ROUGH) & (zeros < high + _ROUGH)
+        )
+        places, zeros, misses = places[good], zeros[good], misses[good]
     # A steady flight's log repeats itself, so many places can fit.
     if utc and (near := np.abs(zeros - utc.zero) <= utc.error).any():
-        places, zeros = places[near], zeros[near]
+        places, zeros, misses = places[near], zeros[near], misses[near]
     if not len(places) or np.ptp(zeros) > _WIDE:
         return None
-    fit = _fit(recording, stamps, writing, float(places[0]), len(writing.times))
-    error = fit.alignment.error + float(np.ptp(zeros))
-    return None if fit.objection else replace(fit, alignment=replace(fit.alignment, error=error))
+    best = int(np.argmin(np.where(places == if_whole, -1, misses)))
+    found = _fit(recording, stamps, writing, float(places[best]), len(writing.times))
+    error = found.alignment.error + float(np.abs(zeros - zeros[best]).max())
+    before = float(if_whole if places[best] == if_whole else places[0])
+    found = replace(found, alignment=replace(found.alignment, error=error), before=before)
+    return None if found.objection else found
 
 
-def fit(recording: Recording, writing: Writing, length: int) -> Fit | None:
+def _by_writes(recording: Recording, stamps: Stamps, writing: Writing) -> Fit:
+    found = _fit(recording, stamps, writing, 0, len(writing.times))
+    if (found.objection or found.doubt) and not writing.pilot.clock.watched:
+        return _with_unseen_step(recording, stamps, writing) or found
+    return found
+
+
+def fit(recording: Recording, writing: Writing, log: FlightLog) -> Fit | None:
     """None if the writes tell nothing of this file."""
     stamps = recording.stamps
-    if stamps is None or (writing.path and writing.path.endswith(".ulg") == recording.from_exec):
+    if not stamps or (writing.path and writing.path.endswith(".ulg") != (log.format == "ULog")):
         return None
     paced = keeps_pace(writing)
     if writing.opened is None:
         usable = paced and not recording.simulated
-        return _from_midway(recording, stamps, writing, length) if usable else None
+        return _from_midway(recording, stamps, writing, log.length) if usable else None
     lags = _lags(stamps, writing, 0)
     if not paced or np.isinf(lags).all():
-        high = (writing.closed or np.inf) - recording.last
         low = _opened(writing, recording.under_way)
+        begun = writing.times[:1] - recording.first + START_UP
+        high = min([(writing.closed or np.inf) - recording.last, *begun])
         objection = None if recording.simulated else _objection(recording, writing, low, high)
         return Fit(_by_start(recording, writing, np.inf), objection)
     if recording.simulated:
-        lags = lags[np.isfinite(lags) & (np.cumsum(writing.sizes) <= length + CHUNK)]
+        lags = lags[np.isfinite(lags) & (np.cumsum(writing.sizes) <= log.length + CHUNK)]
         return Fit(_between(lags.min(), lags.max() + _ROUGH, "writes")) if len(lags) else None
-    found = _fit(recording, stamps, writing, 0, len(lags))
-    if (found.objection or found.doubt) and not writing.pilot.clock.watched:
-        return _with_unseen_step(recording, stamps, writing) or found
+
+    found = _by_writes(recording, stamps, writing)
+    if writing.blind and not found.objection and writing.sizes.sum() == log.size:
+        # They add up, so none is missing, unless the file happens to lack just as much.
+        every = _by_writes(recording, stamps, replace(writing, trusted=True))
+        return replace(found, doubt=every.objection) if every.objection else every
     return found

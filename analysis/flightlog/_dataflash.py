@@ -25,8 +25,7 @@ _PIECE = 8 << 20
 _OUTPUTS = ("RCOU", "RCO2", "RCO3")
 _WANTED = {*_OUTPUTS, "ARM", "ATT", "BARO", "EV", "GPS", "MAVC", "MODE", "MSG", "PARM", "PM"}
 _WANTED |= {"POS", "SIM", "STAT", "VER"}
-_MOST_NOTES = 1_000_000
-"""Of modes, commands or armings, each of which becomes an object."""
+_MOST_MESSAGES = 64_000_000
 
 _ARMED, _DISARMED, _AUTO_ARMED, _NOT_LANDED = 10, 11, 15, 28
 _ARM_COMMAND, _FIX_3D, _SITL = 400, 3, 3
@@ -89,7 +88,7 @@ class _Messages:
             timed[kind] = defined.columns[:1] == ["TimeUS"] and defined.format[:1] in ("Q", "q")
         self._formats = {f.name: f for f in formats.values() if f.name in _WANTED and timed[f.type]}
 
-        found, stamps, whole, self.length = defaultdict(list), [], 0, 0
+        found, stamps, total, whole, self.length = defaultdict(list), [], 0, 0, 0
         for at in _frames(data, lengths):
             ends = at + lengths[data[at + 2]]
             whole += int((np.minimum(ends, len(data)) - at).sum())
@@ -100,6 +99,9 @@ class _Messages:
                 kinds = data[at + 2]
                 for name, defined in self._formats.items():
                     found[name].append(at[kinds == defined.type])
+                    count = sum(map(len, found[name]))
+                    _recording.limit(count, _recording.MOST_SAMPLES, f"{name} messages")
+                _recording.limit(total := total + len(at), _MOST_MESSAGES, "messages")
         self.skipped = self.length - whole
         if _HEAD.startswith(mapped[self.length : self.length + _HEADER]):
             self.length = len(data)
@@ -138,8 +140,7 @@ class _Messages:
 
     def notes(self, name: str, *columns: str) -> list[Numbers]:
         """As get(), for what happens now and then."""
-        if len(self._at.get(name, ())) > _MOST_NOTES:
-            raise InputError(f"it has more than {_MOST_NOTES:,} {name} messages")
+        _recording.limit(len(self._at.get(name, ())), _recording.MOST_NOTES, f"{name} messages")
         return self.get(name, *columns)
 
 
@@ -155,8 +156,9 @@ def _arming(messages: _Messages, first: float) -> list[Armed]:
     signs = [at for at, armed, _ in states if not armed]
     signs += time[np.isin(event, (_AUTO_ARMED, _NOT_LANDED))].tolist()
 
-    time, state = messages.notes("STAT", "Armed")
+    time, state = messages.get("STAT", "Armed")
     time, state = time[np.isfinite(state)], state[np.isfinite(state)] > 0
+    signs += time[:1][state[:1]].tolist()
     states += [(float(time[i]), bool(state[i]), None) for i in _recording.changes(state)]
     time, command, wish, result = messages.notes("MAVC", "Cmd", "P1", "Res")
     asked = (command == _ARM_COMMAND) & (wish == 1)
@@ -186,7 +188,7 @@ def _modes(messages: _Messages) -> Columns:
 
 
 def _tables(messages: _Messages) -> dict[str, Columns]:
-    channels = {}
+    channels: dict[int, tuple[Numbers, Numbers]] = {}
     for name in _OUTPUTS:
         columns = [c for c in messages.columns(name) if re.fullmatch(r"Ch?\d\d?", c)]
         time, *values = messages.get(name, *columns)

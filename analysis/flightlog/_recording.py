@@ -8,11 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.errors import InputError
+
 Numbers = NDArray[Any]
 Columns = dict[str, Any]
 """Of one table, with `time` among them."""
 
-_TICK = 0.00025
+MOST_SAMPLES, MOST_NOTES = 4_000_000, 1_000_000
+"""Of one kind: of what is sampled, and of what happens now and then and becomes an object."""
+TICK = 0.00025
+"""Stamps are kept to within so many seconds."""
+
 _SPIKE, _WITNESSES = 1.0, 8
 _END_OF_TIME = 2.0**32
 
@@ -41,7 +47,7 @@ class Stamps:
         sound = (time <= ahead + _SPIKE) | np.isinf(ahead)
         at, time = at[sound], np.maximum.accumulate(time[sound])
         kept = np.ones(len(time), np.bool_)
-        ticks = np.floor(time / _TICK)
+        ticks = np.floor(time / TICK)
         kept[1:-1] = ticks[2:] != ticks[:-2]
         return cls(at[kept], time[kept])
 
@@ -95,6 +101,11 @@ class FlightLog:
     path: Path = field(default_factory=Path)
     sha256: str = ""
     warnings: list[str] = field(default_factory=list)
+
+
+def limit(count: int, most: int, what: str) -> None:
+    if count > most:
+        raise InputError(f"it has more than {most:,} {what}")
 
 
 def armed_spans(states: Iterable[tuple[float, bool, str | None]]) -> list[Armed]:

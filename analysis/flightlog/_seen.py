@@ -18,6 +18,9 @@ from ._recording import Numbers
 SETTINGS: dict[str, str] = {"landmarks": r"(\.BIN|\d\.bin|\.ulg)$"}
 """What a Database needs, so that it keeps every call on a flight log at hand."""
 
+HELD = 10.0
+"""A call is given so long to reach the audit log."""
+
 _JIFFY = 0.011
 """A stock kernel stamps a call with its last tick, to the millisecond below."""
 _SILENCE = 1.0
@@ -53,13 +56,21 @@ _SILENCES = f"""
             ORDER BY event ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)) AS since
         FROM seconds WHERE process = $1
     ) WHERE until - since > {_SILENCE}"""
+_BOOTS = """
+    SELECT boot, audit_lost > 0 OR (
+        lost_events > 0 AND boot NOT IN (SELECT boot FROM gaps WHERE kind <> 'rotated')
+    ) AS lost_somewhere
+    FROM boots ORDER BY boot"""
 _SPANS = """
     SELECT process, arg_min(epoch(first), event) AS first, arg_max(epoch(last), last_event) AS last
     FROM seconds WHERE boot = $1 AND first IS NOT NULL GROUP BY ROLLUP (process)
     HAVING grouping(process) = 1 OR process IN (SELECT process FROM autopilot)
     ORDER BY grouping(process), min(event)"""
 _HOLES = """
-    SELECT tid, epoch(since) AS since, epoch(until) AS until FROM gaps WHERE boot = $1
+    SELECT tid, epoch(since) AS since, epoch(until) AS until FROM gaps
+    WHERE boot = $1 AND (kind <> 'rotated' OR gaps.since IS NOT NULL)
+    UNION ALL SELECT tid, epoch(first), epoch(last) FROM activity
+    WHERE boot = $1 AND action = 'write' AND regexp_matches(candidates, '\\.(BIN|bin|ulg)"')
     UNION ALL SELECT NULL, epoch(time), epoch(time) FROM landmarks
     WHERE boot = $1 AND contains(types, 'CONFIG_CHANGE')"""
 _OTHERS = """
@@ -111,6 +122,8 @@ class Writing:
     path: str | None
     calls: list[Row]
     """The open if it was seen, and all that followed."""
+    trusted: bool = False
+    """Whether to take it that no write is missing."""
 
     @property
     def opened(self) -> float | None:
@@ -132,7 +145,7 @@ class Writing:
 
     @cached_property
     def latest(self) -> Numbers:
-        return self.times + np.array([call["width"] for call in self._writes])
+        return np.array([call["steady"] + call["width"] for call in self._writes], np.float64)
 
     @cached_property
     def sizes(self) -> Numbers:
@@ -163,8 +176,8 @@ class Writing:
         threads = {None, *(call["tid"] for call in self._writes)}
         found = [
             (since, "the audit log may lack some of the writes")
-            for tid, since, until in self.pilot.holes
-            if until > start and since < end and (tid in threads or not self._writes)
+            for tid, since, until in (() if self.trusted else self.pilot.holes)
+            if until >= start and since <= end and (tid in threads or not self._writes)
         ]
         unknown = [call["steady"] for call in self._writes if call["exit"] is None]
         found += [(time, "the audit log lacks the sizes of writes") for time in unknown[:1]]
@@ -229,16 +242,14 @@ def _holes(database: Database, boot: Row, clock: Clock) -> list[tuple[int | None
     for row in database.rows(_HOLES, boot["boot"]):
         since, until = row["since"] or -np.inf, row["until"] or np.inf
         holes.append((row["tid"], clock.readings(since)[0], clock.readings(until)[1]))
-    located = any(np.isfinite(since) for _, since, _ in holes)
-    unexpanded = database.summary.unexpanded_events
-    if boot["audit_lost"] or unexpanded or (boot["lost_events"] and not located):
+    if boot["lost_somewhere"] or database.summary.unexpanded_events:
         holes.append((None, -np.inf, np.inf))
     return holes
 
 
 def pilots(database: Database) -> list[Pilot]:
     found = []
-    for boot in database.rows("SELECT boot, lost_events, audit_lost FROM boots"):
+    for boot in database.rows(_BOOTS):
         clock = Clock.of(database, boot["boot"])
         holes = _holes(database, boot, clock)
         *own, whole = database.rows(_SPANS, boot["boot"])

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from ...auditlog.strings import readable
 from ..tables._database import Database
-from . import _files, _seen, _standing
+from . import _files, _matching, _seen
 from ._alignment import Alignment
 from ._recording import Columns, FlightLog, Numbers, Recording
 from ._seen import Pilot
@@ -33,7 +33,8 @@ def _insert(database: Database, name: str, columns: Columns, **same: object) -> 
 
 
 def _timestamps(pilot: Pilot, steady: Numbers) -> Numbers:
-    return np.round(np.clip(pilot.clock.wall(steady), 0, _LATEST) * 1e6).astype("datetime64[us]")
+    microseconds = np.round(np.clip(pilot.clock.wall(steady), 0, _LATEST) * 1e6)
+    return np.asarray(microseconds, np.int64).view("datetime64[us]")
 
 
 def _fill(database: Database, log: int, recording: Recording, pilot: Pilot, at: Alignment) -> None:
@@ -72,13 +73,13 @@ def _add(database: Database, log: FlightLog, standing: Standing) -> None:
         "system": recording.system,
         "bytes": log.size,
         "sha256": log.sha256,
-        "suspect": standing.suspect or standing.status in ("replaced", "foreign"),
+        "suspect": standing.suspect,
     }
     if pilot:
         row |= {"boot": pilot.boot, "process": pilot.process}
     if standing.cited:
         row |= {"audit_file": standing.cited["file"], "audit_line": standing.cited["line"]}
-    if pilot and at and standing.status != "replaced":
+    if pilot and at:
         first, last = _timestamps(pilot, at.steady(np.array([recording.first, recording.last])))
         error = float(np.ceil(at.error * 1e3) / 1e3)
         row |= {"first": first.item(), "last": last.item(), "error": error, "method": at.method}
@@ -90,7 +91,7 @@ def attach_read(database: Database, logs: Sequence[FlightLog]) -> None:
     """As attach(), of what read() gave."""
     pilots = _seen.pilots(database) if logs else []
     for log in logs:
-        for standing in _standing.standings(database, log, pilots):
+        for standing in _matching.standings(database, log, pilots):
             _add(database, log, standing)
 
 

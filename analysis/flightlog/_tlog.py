@@ -6,7 +6,6 @@ Packets are told apart here, so that pymavlink decodes only those that are wante
 import mmap
 import re
 from array import array
-from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 from types import SimpleNamespace
@@ -48,7 +47,7 @@ _Rows = dict[str, Numbers]
 
 def _decode(data: mmap.mmap) -> tuple[_Rows, int, int]:
     """The wanted messages, the length up to the last packet's end, and what was skipped in it."""
-    decoder, rows = mavlink.MAVLink(None), defaultdict(lambda: array("d"))
+    decoder, rows = mavlink.MAVLink(None), {name: array("d") for name in _FIELDS}
     position = length = whole = 0
     while found := _PACKET.search(data, position):
         start = found.start() + _STAMP
@@ -69,6 +68,8 @@ def _decode(data: mmap.mmap) -> tuple[_Rows, int, int]:
             came = int.from_bytes(data[found.start() : start], "big") / 1e6
             rows[name].extend((start, came, message.get_srcSystem(), message.get_srcComponent()))
             rows[name].extend([getattr(message, field) for field in _FIELDS[name]])
+            count = len(rows[name]) // (_OWN + len(_FIELDS[name]))
+            _recording.limit(count, _recording.MOST_SAMPLES, f"{name} messages")
         position = length = min(end, len(data))
         whole += length - found.start()
     found_rows = {n: np.array(rows[n]).reshape(-1, _OWN + len(f)) for n, f in _FIELDS.items()}
@@ -100,8 +101,7 @@ def _vehicles(rows: _Rows) -> Iterator[tuple[int, _Rows]]:
         }
         timed = _timed(own)
         restarts = timed[1:, _PLACE][np.diff(timed[:, _OWN]) < -_RESTART * 1e3]
-        if (starts := starts + 1 + len(restarts)) > _MOST_STARTS:
-            raise InputError(f"its vehicles start more than {_MOST_STARTS:,} times")
+        _recording.limit(starts := starts + 1 + len(restarts), _MOST_STARTS, "starts of vehicles")
         # What comes between two starts belongs to the later, as heartbeats begin before streams.
         cuts = timed[np.searchsorted(timed[:, _PLACE], restarts) - 1, _PLACE] + 1
         for ends in pairwise([0, *cuts.tolist(), np.inf]):

@@ -34,7 +34,7 @@ _TOPICS = (
 )
 _FIELD = rb"(?:u?int(?:8|16|32|64)_t|float|double|bool|char)(?:\[\d{1,3}\])? \w+"
 _FLAT = re.compile(rb"(\w+):(?:%s;){0,200}(?:%s)?" % (_FIELD, _FIELD))
-_MOST_SUBSCRIPTIONS, _MOST_COMMANDS = 64, 1_000_000
+_MOST_SUBSCRIPTIONS, _MOST_FORMATS = 64, 1 << 20
 _ARMED, _CHANNELS, _SET_CLOCK = 2, 16, 1e9
 
 _Topic = dict[str, Numbers]
@@ -65,6 +65,7 @@ class _Extract:
                 self.samples += data[position:end]
                 self.at.append(position)
                 self.times.append(sample[1] / 1e6)
+                _recording.limit(len(self.at), 4 * _recording.MOST_SAMPLES, "samples to read")
             position = end
 
     def _define(self, kind: int, message: bytes, body: bytes) -> None:
@@ -74,6 +75,7 @@ class _Extract:
             self.simulated |= b"SITL" in body
         elif kind == _FORMAT and (flat := _FLAT.fullmatch(body)) and flat[1] in _TOPICS:
             self.definitions += message
+            _recording.limit(len(self.definitions), _MOST_FORMATS, "bytes of formats to read")
         elif kind == _SUBSCRIPTION and body[3:] in _TOPICS and len(self._ids) < _MOST_SUBSCRIPTIONS:
             self._ids.append(int.from_bytes(body[1:3], "little"))
             self.samples += message
@@ -109,8 +111,7 @@ def _tables(topics: dict[tuple[str, int], _Topic], first: float) -> dict[str, Co
     told, state, failsafe = get("vehicle_status", "nav_state", "failsafe")
     which = _recording.changes(np.nan_to_num(state))
     sent, command, *sender = get("vehicle_command", "command", "source_system", "source_component")
-    if max(len(which), len(sent)) > _MOST_COMMANDS:
-        raise InputError(f"it has more than {_MOST_COMMANDS:,} modes or commands")
+    _recording.limit(max(len(which), len(sent)), _recording.MOST_NOTES, "modes or commands")
     senders = zip(*sender, strict=True)
     return {
         "modes": {

@@ -10,7 +10,7 @@ import pytest
 from ellipsis_audit.analysis import flightlog
 from ellipsis_audit.analysis.tables._database import Database
 from ellipsis_audit.auditlog.log import Log
-from support import flight_logs, flights
+from support import cli, flight_logs, flights
 from support.flight_logs import CHUNK, LOGS, LoggedFlight, Px4Flight, dataflash, telemetry
 from support.flights import AT_FDCWD, BUFFER, MS
 
@@ -129,7 +129,7 @@ def test_a_log_that_was_changed_is_found_out(judge):
     assert "extended" in rows[4]["detail"]
 
 
-@pytest.mark.parametrize(("wait", "told"), [(1, "after"), (5, "before")])
+@pytest.mark.parametrize(("wait", "told"), [(1, "1.0. s after"), (5, "1.9. s before")])
 def test_the_same_writes_at_another_time_since_the_start_are_another_flights(judge, wait, told):
     def flown(seconds):
         flight = LoggedFlight(gps=False).start().cruise(seconds)
@@ -138,7 +138,7 @@ def test_the_same_writes_at_another_time_since_the_start_are_another_flights(jud
 
     [row] = judge(flown(3), flown(wait).files[NAME])
     assert row["status"] == "replaced"
-    assert re.search(rf"its clock began (1\.9|2\.0)\d s {told} the autopilot did", row["detail"])
+    assert re.search(f"its clock began at least {told} the autopilot did", row["detail"])
 
 
 def test_a_misfit_that_a_slow_card_could_explain_is_only_a_doubt(judge):
@@ -190,6 +190,62 @@ def test_losses_hide_no_cut_and_spoil_no_log_that_adds_up(judge):
     data = flight.files[NAME]
     kept = [e for n, e in enumerate(flight.events) if not 300 < n < 320 or "ap-io" in e]
     assert statuses(judge("".join(kept), data, data[: 5 * CHUNK])) == ["whole", "cut"]
+
+
+def test_writes_after_a_loss_are_still_held_to_their_times(judge):
+    flight = landed(seconds=6)
+    data = flight.files[NAME]
+    kept = [e for n, e in enumerate(flight.events) if not 300 < n < 320 or "ap-io" in e]
+    middle = data.index(b"\xa3\x95", len(data) // 3)
+    filler = flight_logs.message("EV", 1, 1) * 2000
+    padded = (data[:middle] + filler + data[middle:])[: len(data)]
+    [row] = judge("".join(kept), padded)
+    assert (row["status"], row["suspect"]) == ("unproven", True)
+
+
+def test_old_messages_are_no_continuation_of_an_audit_log_that_ends_early(judge):
+    flight = airborne()
+    data = flight.files[NAME]
+    rows = judge(flight, data + data[-5 * CHUNK :], data + b"junk" * 100, data + flight.buffer)
+    assert [(row["status"], row["suspect"]) for row in rows] == [
+        ("replaced", True),
+        ("unproven", True),
+        ("unproven", False),
+    ]
+
+
+def test_a_cut_shows_though_the_audit_log_begins_late(judge):
+    flight = landed(seconds=24)
+    data, (head, tail) = flight.files[NAME], (flight.events[:40], flight.events[400:])
+    named = [event for event in flight.events if PATH in event]
+    rows = judge("".join(head + named + tail), data[: len(data) // 2])
+    rows += judge("".join(tail), data[: 20 * CHUNK])
+    assert [(row["status"], row["suspect"]) for row in rows] == [("cut", True), ("unproven", True)]
+
+
+@pytest.mark.parametrize("mode", ["hp", "match"])
+def test_writes_of_unknown_size_align_it_and_show_where_it_should_end(judge, tmp_path, mode):
+    class Sleeping(LoggedFlight):
+        def flush(self, *size):
+            self.call(self.logger, "clock_nanosleep", 1, 1, BUFFER)
+            super().flush(*size)
+
+    flight = airborne(seconds=16, kind=Sleeping)
+    end, data = land(flight), flight.files[NAME]
+    (tmp_path / "io.tpl").write_text(
+        f"ellipsis-template 1\nname io\nexe {flights.AUTOPILOT}\nthread ap-io\narch aarch64\n"
+        "clock_nanosleep\nwrite a0=8 a2=1..4096 exit=1..4096\n"
+    )
+    full, reduced = flight.save(tmp_path / "full")[0], tmp_path / "reduced.log"
+    cli.ellipsis("reduce", full, "-t", tmp_path, "--mode", mode, "-o", reduced)
+    rows = judge(reduced.read_text(), data, data[: len(data) * 2 // 3], data[: len(data) // 8])
+    assert [(row["status"], row["suspect"]) for row in rows] == [
+        ("unproven", False),
+        ("unproven", True),
+        ("cut", True),
+    ]
+    assert "lacks the sizes" in rows[0]["detail"]
+    assert_ends_at(rows[0], end, 0.05)
 
 
 def test_writes_that_stop_being_audited_are_no_extension(judge):

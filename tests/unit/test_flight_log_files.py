@@ -16,7 +16,7 @@ from pymavlink import DFReader
 from pymavlink.dialects.v20 import ardupilotmega as mavlink
 
 from ellipsis_audit.analysis import flightlog
-from ellipsis_audit.analysis.flightlog import _dataflash, _files
+from ellipsis_audit.analysis.flightlog import _dataflash, _files, _recording
 from ellipsis_audit.core.errors import InputError
 from support.flight_logs import (
     dataflash,
@@ -252,6 +252,13 @@ def test_formats_that_would_stall_the_libraries_are_passed_over(read):
 def test_what_is_no_flight_log_is_refused(read, data, cause):
     with pytest.raises(InputError, match=f"flight.dat: .*{cause}"):
         read(data)
+
+
+@pytest.mark.parametrize("kind", FILES)
+def test_too_many_samples_are_refused(read, monkeypatch, kind):
+    monkeypatch.setattr(_recording, "MOST_SAMPLES", 2)
+    with pytest.raises(InputError, match=r"it has more than [28] "):
+        read(FILES[kind])
 
 
 def test_only_a_regular_file_within_the_limit_is_read(read, tmp_path, monkeypatch):

@@ -58,10 +58,11 @@ def test_the_tables_are_on_the_audit_logs_clock(crash):
     sql = f"""
         SELECT {since("first")} AS at, concat_ws(' ', 'armed', disarmed, reason) FROM arming
         UNION ALL SELECT {since("time")}, concat_ws(' ', mode, reason) FROM modes
-        UNION ALL SELECT {since("min(time)")}, 'full' FROM outputs WHERE (channel, value) = (1, 2000)
+        UNION ALL SELECT {since("min(time)")}, 'full' FROM outputs WHERE value = 2000
         UNION ALL SELECT {since("min(time)")}, 'rolled' FROM attitude WHERE roll = -38 AND yaw = 90
         UNION ALL SELECT {since("time")}, concat_ws(' ', command, sender, result) FROM commands
-        UNION ALL SELECT {since("time")}, concat_ws(' ', loops, longest) FROM overruns ORDER BY ALL"""
+        UNION ALL SELECT {since("time")}, concat_ws(' ', loops, longest) FROM overruns
+        ORDER BY ALL"""
     assert query(logs, sql) == [
         (-1.5, "LOITER ground station"),
         (-1.0, "armed true crash"),
