@@ -40,9 +40,10 @@ static void append(struct bytes *to, const void *data, size_t size)
 
 static void add_rule(const struct audit_rule_data *rule, void *data)
 {
+	size_t size = sizeof(*rule) + rule->buflen;
 	struct rules *rules = data;
 
-	append(&rules->bytes, rule, sizeof(*rule) + rule->buflen);
+	append(&rules->bytes, rule, size < ELL_REPLY_SIZE ? size : ELL_REPLY_SIZE);
 	rules->count++;
 }
 
@@ -88,18 +89,19 @@ static bool ask_stock(void)
 }
 
 /* The text counts only if the rules were the same before and after it was printed. */
-static bool bring_up_to_date(void)
+static bool bring_up_to_date(bool retry)
 {
 	static bool has_text = true;
 
-	for (int tries = 0; tries < MOST_TRIES; tries++) {
-		if (!ask_kernel() && has_text)
-			return true;
+	for (int tries = 0; ask_kernel() || (retry && !has_text && !tries); tries++) {
 		written = false;
-		has_text = ask_stock();
+		has_text = tries < MOST_TRIES && ask_stock();
+		if (tries == MOST_TRIES)
+			break;
 	}
-	warnx("the rules are not in the log: they keep changing, or 'auditctl -l' does not print a line for each");
-	return false;
+	if (!has_text)
+		warnx("the rules are not in the log: they keep changing, or 'auditctl -l' does not print a line for each");
+	return has_text;
 }
 
 static bool send_parts(void)
@@ -130,10 +132,10 @@ static bool send_parts(void)
 
 bool listing_write(void)
 {
-	return bring_up_to_date() && send_parts();
+	return bring_up_to_date(true) && send_parts();
 }
 
 bool listing_write_if_changed(void)
 {
-	return bring_up_to_date() && (written || send_parts());
+	return bring_up_to_date(false) && (written || send_parts());
 }

@@ -40,7 +40,8 @@ def guest(request, tmp_path_factory):
         "off": f"""auditctl {WATCH}; ellipsis-rules /etc/audit/auditd.conf & sleep 2; kill $!""",
         "asked": f"auditctl {WATCH}; auditctl --ellipsis-log-rules",
         "on": f"auditctl {WATCH}; auditctl --ellipsis-mode exact --ellipsis-mode hp",
-        "changes": f"""auditctl {WATCH}; auditctl {OTHER_WATCH.replace(" ", "", 1)}; auditctl -W{WATCH[2:]}
+        "changes": f"""auditctl {WATCH}; auditctl -w{OTHER_WATCH[3:]}
+            auditctl -W{WATCH[2:]}
             auditctl -s; auditctl -l; auditctl -m words; auditctl -b 8192; auditctl -D""",
         "disabled": f"auditctl -e 0; auditctl {WATCH}; auditctl -e 1",
         "broken": f"""attempt stock-broken env {STOCK} -R broken.rules; {STOCK} -D
@@ -56,7 +57,8 @@ def guest(request, tmp_path_factory):
         "service": f"""rm {DISTRIBUTED}; {STOCK} {WATCH}
             ellipsis-rules /etc/audit/auditd.conf & sleep 2; {STOCK} {OTHER_WATCH}
             sleep 130; cp /var/log/audit/audit.log early.log; sleep 480
-            kill -USR1 $(pidof auditd); sleep 3; kill $!; cp /var/log/audit/audit.log.1 rotated.log""",
+            kill -USR1 $(pidof auditd); sleep 3; kill $!
+            cp /var/log/audit/audit.log.1 rotated.log""",
         "locked": f"{STOCK} {WATCH}; auditctl -e 2; auditctl --ellipsis-log-rules",
     }
     rotating = "echo 'num_logs = 2' >>/etc/audit/auditd.conf; auditctl --signal HUP; sleep 0.2"

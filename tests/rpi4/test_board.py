@@ -65,6 +65,12 @@ class Story:
     def test_the_sealers_rule_is_loaded_before_the_rest(self, story):
         assert "exe=/usr/sbin/ellipsis-seal" in text(story.record, "rules").splitlines()[0]
 
+    def test_a_boot_and_a_recording_list_the_rules(self, story):
+        rules = text(story.record, "rules").splitlines()
+        for log in (story.record / "boot.log", story.record / "stand-in-32.log.gz"):
+            assert cli.listings(log)[-1] == rules
+        assert said(story.record, "listing") == (0, "active\n")
+
     def test_a_boot_loses_nothing(self, story):
         found = cli.summary(story.record / "boot.log")
         assert found["boots"][-1]["audit_lost"] == found["boots"][-1]["missing_serials"] == 0

@@ -1,5 +1,6 @@
 attempt idle-doctor auditctl --ellipsis-doctor
 auditctl -l >rules
+attempt listing systemctl is-active ellipsis-rules
 take_log boot
 for program in $(programs); do
 	systemctl start autopilot@$program
