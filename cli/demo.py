@@ -6,7 +6,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from ..analysis.checks import _invariants
+from ..analysis.checks import _invariants, _verdicts
 from ..analysis.report import _page
 from ..analysis.tables._database import Database
 from ..auditlog.input import _files
@@ -18,7 +18,7 @@ from ..harness.sizes import MODES, sizes
 from ..vm import kernel, qemu, rootfs, targets
 from ..vm.cache import CHECKOUT, BuildError, announced, require_checkout
 from . import templates
-from .questions import print_verdicts
+from ._verdicts import print_assessment
 from .terminal import fail, print_frame
 
 FOLDER = CHECKOUT / "build/demo"
@@ -41,9 +41,9 @@ def _print_comparison() -> None:
 def _investigate(log: Path, page: Path) -> None:
     print(f"\nWhat an analyst finds in {log.name}, with no hint given:\n")
     with Database(Log([log]), asking=["FROM events"]) as database, _files.output(page) as write:
-        verdicts = _invariants.check(database, _invariants.read())
-        print_verdicts(verdicts)
-        write(_page.write(database, verdicts, f"ellipsis report {log}").encode())
+        assessment = _verdicts.assess(database, _invariants.read())
+        print_assessment(assessment)
+        write(_page.render(database, assessment, f"ellipsis report {log}").encode())
 
 
 def demo() -> None:
