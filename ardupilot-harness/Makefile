@@ -6,7 +6,7 @@ COMPILE = $(CC) -D_GNU_SOURCE -Wall -Wextra $(CPPFLAGS) $(CFLAGS) -o $@ $(filter
 
 all: $(addprefix $(O)/, stand-in pwm-override flood supervise implant.so)
 
-$(O)/stand-in: workloads/implant.c
+$(O)/stand-in: workloads/implant.c workloads/equipment.c workloads/equipment.h
 
 $(O)/%.so: workloads/%.c
 	mkdir -p $(O)

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from . import cache, kernel, modules
+from . import cache, kernel, modules, targets
 from ._debian import UNUSED, extract
 from .cache import run, suite
 
@@ -56,7 +56,7 @@ def build(linux: kernel.Kernel) -> list[Path]:
     }
     if arch.compat_triplet:
         folders["opt/harness32"] = programs("ardupilot-harness", arch.compat_triplet)
-    has_board = arch.has_navio2 and (linux.flavour.patched or linux.flavour.takes_navio2)
+    has_board = targets.has_navio2(arch, linux.flavour)
     wanted = [modules.ELLIPSIS, modules.NAVIO2] if has_board else [modules.ELLIPSIS]
     built = [module.build(linux) for module in wanted] if linux.flavour.has_module else []
 

@@ -138,3 +138,8 @@ KERNELS = {
 def choose(kernel: str, flavour: str) -> Flavour:
     """By the values of make's KERNEL and FLAVOUR."""
     return FLAVOURS[flavour] if kernel == "patched" else KERNELS[kernel]
+
+
+def has_navio2(arch: Architecture, flavour: Flavour) -> bool:
+    """Whether this guest has the simulated board."""
+    return arch.has_navio2 and (flavour.patched or flavour.takes_navio2)

@@ -9,21 +9,26 @@
 #include <err.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "common.h"
+#include "equipment.h"
 
 #define MOTORS		4
 #define RC_CHANNELS	16
+#define THROTTLE	2
 #define LEDS		3
 #define TELEMETRY_PORT	14550
 #define SET_UP_TIME	(100 * NS_PER_MS)
+#define TEXT_SIZE	12
 #define COUNT(array)	(sizeof(array) / sizeof((array)[0]))
 
 struct task {
@@ -40,6 +45,7 @@ static int pwm[PWM_CHANNELS], rc[RC_CHANNELS], leds[LEDS], adc, telemetry, fligh
 static long loop_hz = 400;
 static int64_t began;
 static atomic_bool stopping;
+static char heard_radio[TEXT_SIZE], heard_adc[TEXT_SIZE], heard_else[TEXT_SIZE];
 
 static void check(long result, const char *what)
 {
@@ -54,11 +60,9 @@ static void write_number(int fd, long value)
 	check(write(fd, text, snprintf(text, sizeof(text), "%ld", value)), "write");
 }
 
-static void read_number(int fd)
+static void read_number(int fd, char text[TEXT_SIZE])
 {
-	char text[12];
-
-	check(pread(fd, text, sizeof(text) - 1, 0), "pread");
+	check(pread(fd, text, TEXT_SIZE - 1, 0), "pread");
 }
 
 static void fast_loop(long iteration)
@@ -72,7 +76,7 @@ static void fast_loop(long iteration)
 
 	if (iteration % loop_hz != loop_hz / 2)
 		return;
-	read_number(adc);
+	read_number(adc, heard_adc);
 	for (int i = 0; i < PWM_CHANNELS; i++) {
 		int fd = board_open(O_WRONLY, PWM_FILE, i, "enable");
 
@@ -84,7 +88,7 @@ static void fast_loop(long iteration)
 static void read_radio(long iteration)
 {
 	for (int i = 0; iteration % 2 && i < RC_CHANNELS; i++)
-		read_number(rc[i]);
+		read_number(rc[i], i == THROTTLE ? heard_radio : heard_else);
 }
 
 static void send_telemetry(long iteration)
@@ -115,7 +119,7 @@ static struct task tasks[] = {
 	{ .name = "ap-timer", .priority = 15, .hz = 1000 },
 	{ .name = "ap-uart", .priority = 14, .hz = 100, .work = send_telemetry },
 	{ .name = "ap-rcin", .priority = 13, .hz = 100, .work = read_radio },
-	{ .name = "ap-io", .priority = 10, .hz = 50 },
+	{ .name = "ap-io", .priority = 10, .hz = 50, .work = equipment_serve },
 	{ .name = "log_io", .priority = 11, .hz = 1000, .work = write_flight_log },
 	{ .name = "ap-spi-0", .priority = 12, .hz = 1000, .second_hz = 100, .device = -1 },
 	{ .name = "ap-i2c-1", .priority = 12, .hz = 100, .device = -1 },
@@ -197,9 +201,16 @@ static void make_board(void)
 	open_everything();
 }
 
+static void stop(int signal)
+{
+	(void)signal;
+	stopping = true;
+}
+
 int main(int argc, char **argv)
 {
-	long iterations, missed = 0;
+	long iterations, iteration, missed = 0;
+	bool equipped;
 	int64_t worst = 0;
 
 	if (argc < 2 || argc > 3)
@@ -212,13 +223,16 @@ int main(int argc, char **argv)
 		return 0;
 	}
 
+	equipped = equipment_open();
+	if (equipped)
+		signal(SIGTERM, stop);
 	open_everything();
 	for (size_t i = 0; i < COUNT(tasks); i++)
 		if (pthread_create(&tasks[i].thread, NULL, run_task, &tasks[i]))
 			errx(1, "cannot start %s", tasks[i].name);
 	run_as("arducopter", 12);
 
-	for (long iteration = 0; iteration < iterations; iteration++) {
+	for (iteration = 0; iteration < iterations && !stopping; iteration++) {
 		int64_t due = began + iteration * NS_PER_S / loop_hz, took;
 
 		sleep_until(due);
@@ -227,12 +241,14 @@ int main(int argc, char **argv)
 		missed += took > NS_PER_S / loop_hz;
 		worst = took > worst ? took : worst;
 	}
-	sleep_until(began + iterations * NS_PER_S / loop_hz);
+	sleep_until(began + iteration * NS_PER_S / loop_hz);
 
 	stopping = true;
 	for (size_t i = 0; i < COUNT(tasks); i++)
 		pthread_join(tasks[i].thread, NULL);
-	printf("stand-in: iterations=%ld missed=%ld worst_us=%lld\n", iterations, missed,
+	printf("stand-in: iterations=%ld missed=%ld worst_us=%lld\n", iteration, missed,
 	       (long long)worst / 1000);
+	if (equipped)
+		printf("rcin %ld\nadc %ld\n", strtol(heard_radio, NULL, 10), strtol(heard_adc, NULL, 10));
 	return 0;
 }

@@ -2,7 +2,8 @@
 
     pytestmark = pytest.mark.needs(arch="arm64", flavour="default", why="only it has a network")
 
-Besides arch and flavour there is attachment, "patched" or "stock". Any may be left out.
+Besides arch and flavour there is attachment, "patched" or "stock", and board, "simulated"
+or "none". Any may be left out.
 A test also has its folder's marker, for -m.
 """
 
@@ -21,6 +22,7 @@ CHOICES = {
     "arch": tuple(targets.ARCHITECTURES),
     "flavour": ("default", "debug"),
     "attachment": ("patched", "stock"),
+    "board": ("simulated", "none"),
 }
 WHY = pytest.StashKey[str]()
 
@@ -36,10 +38,12 @@ def kernel(config):
 
 
 def chosen(config):
+    arch = targets.ARCHITECTURES[config.getoption("arch")]
     return {
         "arch": config.getoption("arch"),
         "flavour": "debug" if kernel(config).fragments == targets.DEBUG.fragments else "default",
         "attachment": "patched" if kernel(config).patched else "stock",
+        "board": "simulated" if targets.has_navio2(arch, kernel(config)) else "none",
     }
 
 

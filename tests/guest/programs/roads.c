@@ -29,8 +29,9 @@
 #include <unistd.h>
 
 #include <linux/aio_abi.h>
-#include <linux/io_uring.h>
 #include <linux/openat2.h>
+
+#include "calls.h"
 
 #ifdef SYS_mmap2
 #define SYS_mmap	SYS_mmap2
@@ -42,7 +43,6 @@
 #define IDLE		"1000"
 #define FULL		"2000"
 #define SIZE		4
-#define ABSENT		77
 
 static char full[] = FULL, memory[sizeof(long) + 1] = IDLE;
 static struct iovec vector = { full, SIZE };
@@ -50,16 +50,6 @@ static int motor, forged, ends[2], radio[2];
 static pid_t autopilot;
 static long last;
 
-static long checked(long nr, long result)
-{
-	if (result == -1 && errno == ENOSYS)
-		_exit(ABSENT);
-	if (result == -1)
-		err(1, "syscall %ld", nr);
-	return result;
-}
-
-#define CALL(name, ...)	checked(SYS_##name, syscall(SYS_##name, __VA_ARGS__))
 #define ROAD(name, ...)	checked(last = SYS_##name, syscall(SYS_##name, __VA_ARGS__))
 
 static bool is_full(int fd)
@@ -194,22 +184,10 @@ static bool by_io_submit(void)
 	return ROAD(io_submit, context, 1, &(struct iocb *){ &request }) && motor_is_full();
 }
 
-/* Return the result of one request, made on a new ring. */
 static int submit(struct io_uring_sqe request)
 {
-	const int access = PROT_READ | PROT_WRITE, page = 4096;
-	struct io_uring_params at = { 0 };
-	int ring = (int)CALL(io_uring_setup, 1, &at);
-	char *queues = mmap(NULL, page, access, MAP_SHARED, ring, IORING_OFF_SQ_RING);
-	struct io_uring_sqe *requests = mmap(NULL, page, access, MAP_SHARED, ring, IORING_OFF_SQES);
-
-	if (queues == MAP_FAILED || requests == MAP_FAILED)
-		err(1, "mmap");
-	CALL(io_uring_register, ring, IORING_REGISTER_FILES, &motor, 1);
-	*requests = request;
-	__atomic_store_n((unsigned int *)(queues + at.sq_off.tail), 1, __ATOMIC_RELEASE);
-	ROAD(io_uring_enter, ring, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0L);
-	return ((struct io_uring_cqe *)(queues + at.cq_off.cqes))->res;
+	last = SYS_io_uring_enter;
+	return through_ring(request, motor);
 }
 
 static bool by_uring_write(void)
