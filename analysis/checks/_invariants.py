@@ -158,6 +158,10 @@ def caveats(database: Database) -> list[str]:
     told += [
         f"The actuators are {row['paths']}, {row['because']}." for row in database.rows(_ACTUATORS)
     ]
+    told += [
+        f"{row['file']} is {row['status']}, and aligned to within {row['error'] * 1000:,.1f} ms."
+        for row in database.rows("FROM flight_logs WHERE error IS NOT NULL ORDER BY log LIMIT 20")
+    ]
     if steps := len(summary.clock_steps):
         told.append(f"The clock is stepped {f'{steps:,} times' if steps > 1 else 'once'}.")
     return told + summary.assumptions[:10] + database.log.source.left_out[:10]

@@ -197,7 +197,8 @@ def test_a_flight_log_weighs_on_the_verdict(tmp_path):
         return flight.stop().save(tmp_path / name)
 
     (log, own), (_, other) = flown("own"), flown("other", 1_760_000_000, 1)
-    assessed(log, "--flight-log", own, status=0)
+    said = assessed(log, "--flight-log", own, status=0)["caveats"]
+    assert any(line.startswith(f"{own} is whole, and aligned to within") for line in said)
     [doubt] = assessed(log, "--flight-log", other.rename(tmp_path / "x.BIN"), status=3)["doubts"]
     assert "from another flight" in doubt["blind"]
     own.write_bytes(own.read_bytes()[: own.stat().st_size // 2])
