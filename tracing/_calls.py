@@ -187,6 +187,7 @@ class Call(NamedTuple):
 def by_name(name: str, arch: int) -> Call:
     descriptor, source = _COPIES.get(name, (0 if name in _ON_A0 else None, None))
     machine = arch & 0xFFFF
+    aim, whom = _AIMS.get(name, (Aim.NONE, None))
     return Call(
         name,
         _ACTIONS.get(name, Action.NONE),
@@ -198,7 +199,8 @@ def by_name(name: str, arch: int) -> Call:
         1 if name == "clone" and machine == _S390 else _FLAGS.get(name),
         name not in _TAKES_NO_FLAGS,
         _O_CLOEXEC.get(machine, 0x80000),
-        *_AIMS.get(name, (Aim.NONE, None)),
+        aim,
+        whom,
         _SIGNALS.get(name),
         2 if name == "mmap2" or (name == "mmap" and machine not in _OLD_MMAP) else None,
         _MAP_ANONYMOUS.get(machine, 0x20),
