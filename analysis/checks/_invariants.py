@@ -22,6 +22,7 @@ MAX_SQL = 1 << 20
 MAX_FINDINGS = 200
 """Of one invariant. More are counted, but not listed."""
 
+_ONE_SELECT = [duckdb.StatementType.SELECT]
 _ABSENCES = {
     "autopilot": "no program looks like an autopilot; name one with --autopilot",
     "loops": "no autopilot reaches its loop",
@@ -67,7 +68,7 @@ def read_sql(path: Path) -> str:
 
 def _read(path: Path) -> Invariant:
     sql, name = read_sql(path), re.sub(rf"(?i)\.sql{COMPRESSED}$", "", path.name)
-    if [statement.type for statement in statements(sql, path)] != [duckdb.StatementType.SELECT]:
+    if path.parent != SHIPPED and [s.type for s in statements(sql, path)] != _ONE_SELECT:
         raise InputError("an invariant is one SELECT, which returns no row if it holds", path)
     _needs.stated_in(sql, path)
     comment = re.match(r"\s*--\s*(.+)", _needs.COMMENT.sub("", sql))

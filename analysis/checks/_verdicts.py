@@ -101,11 +101,12 @@ def _counted(count: int, noun: str) -> str:
 def _tell_what_followed(database: Database, verdicts: Sequence[Verdict]) -> None:
     if not database.rows("FROM flight_logs WHERE first IS NOT NULL LIMIT 1"):
         return
+    boots = range(len(database.summary.boots))
     for finding in (finding for verdict in verdicts for finding in verdict.findings):
         boot, time = finding.get("boot"), finding.get("time")
         # A user's invariant may mean anything by those names.
         with suppress(ValueError):
-            if type(boot) is int and boot in range(len(database.summary.boots)):
+            if "then" not in finding and type(boot) is int and boot in boots:
                 moment = datetime.fromisoformat(str(time).removesuffix("Z"))
                 if then := flightlog.what_next(database, boot, moment):
                     finding["then"] = then

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support import cli, flights
-from support.flight_logs import LoggedFlight
+from support.flight_logs import LoggedFlight, telemetry
 from support.flights import AUTOPILOT, SCENARIOS
 from support.vehicles import assessed, by_vehicle, ported, together
 
@@ -193,7 +193,7 @@ def test_a_flight_that_the_flight_log_does_not_cover_is_still_one(tmp_path):
 
 def test_a_flight_log_weighs_on_the_verdict(tmp_path):
     def flown(name, *how):
-        flight = LoggedFlight(*how).start().cruise(2.5).arm().cruise(8).disarm().cruise(1)
+        flight = LoggedFlight(*how).start().cruise(2.5).arm().cruise(8).disarm()
         return flight.stop().save(tmp_path / name)
 
     (log, own), (_, other) = flown("own"), flown("other", 1_760_000_000, 1)
@@ -204,3 +204,14 @@ def test_a_flight_log_weighs_on_the_verdict(tmp_path):
     own.write_bytes(own.read_bytes()[: own.stat().st_size // 2])
     [finding] = broken(assessed(log, "--flight-log", own, status=1))["flight_log"]
     assert "was cut" in finding["finding"]
+
+
+def test_a_ground_station_that_loses_the_link_accuses_no_one(tmp_path):
+    flight = LoggedFlight().start().cruise(12)
+    flight.signal(flights.SYSTEMD, flights.SIGTERM)
+    [log] = flight.stop().save(tmp_path)
+    (heard := tmp_path / "a.tlog").write_bytes(b"".join(telemetry(flight.zero / 1e9, 6, (3, 60))))
+    assessed(log, "--flight-log", heard, status=0)
+    sql = "SELECT armed FROM flights ORDER BY event, armed DESC"
+    out = cli.ellipsis("query", log, "--flight-log", heard, sql, "--format=csv").out
+    assert out.split()[1:2] == ["true"]

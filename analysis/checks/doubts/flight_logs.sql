@@ -1,8 +1,6 @@
 SELECT boot, ['log'] AS concerns, status = 'unproven' AND NOT suspect AS assumed,
        CASE WHEN assumed THEN concat(file, ' is genuine, though the audit log cannot vouch for it: ', detail)
-            WHEN status = 'unproven' THEN concat(file, ' is not as it should be: ', detail)
-            WHEN status = 'foreign' THEN concat(file, ' is from another flight: ', detail)
-            ELSE concat(file, ' cannot be set beside the audit log: ', detail) END AS blind,
+            ELSE concat(file, ': ', detail) END AS blind,
        'Give the flight log that the autopilot wrote during this audit log.' AS mend
 FROM flight_logs WHERE status IN ('unproven', 'foreign', 'unaligned')
 UNION ALL

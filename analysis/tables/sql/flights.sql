@@ -5,7 +5,8 @@ WITH logs AS (
     WHERE f.first IS NOT NULL
     QUALIFY status <> 'unproven' OR bool_and(status = 'unproven') OVER (PARTITION BY l.process)
 ), known AS (
-    SELECT logs.process, true AS armed, a.first - error AS first, CASE WHEN disarmed THEN a.last + error END AS last
+    SELECT logs.process, true AS armed, a.first - error AS first,
+           CASE WHEN disarmed THEN a.last - error WHEN status <> 'whole' THEN logs.last END AS last
     FROM arming a JOIN logs USING (log)
     UNION ALL
     -- The autopilot opens its log by the time that it arms, and keeps it. Any other speaks only for its own span.
