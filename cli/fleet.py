@@ -7,7 +7,7 @@ import shlex
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Annotated
@@ -44,11 +44,13 @@ def _counting(what: str) -> Iterator["Progress"]:
 @contextmanager
 def _signals() -> Iterator[None]:
     """A worker's death must not be ours, and SIGTERM must clear up as Ctrl-C does."""
-    handlers = {signal.SIGPIPE: signal.SIG_IGN, signal.SIGTERM: lambda n, _: sys.exit(128 + n)}
-    with ExitStack() as stack:
-        for number, handler in handlers.items():
-            stack.callback(signal.signal, number, signal.signal(number, handler))
+    on_pipe = signal.signal(signal.SIGPIPE, signal.SIG_IGN)
+    on_term = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
         yield
+    finally:
+        signal.signal(signal.SIGPIPE, on_pipe)
+        signal.signal(signal.SIGTERM, on_term)
 
 
 def _pattern(text: str | None) -> re.Pattern[str] | None:
@@ -140,8 +142,8 @@ def fleet(
     more = [f"and {len(told) - _SHOWN:,} more"] * (len(told) > _SHOWN)
     complain("warning", sorted(told)[:_SHOWN] + more)
     if layout.passed_over:
-        first, more = layout.passed_over[0], len(layout.passed_over) - 1
-        complain("fleet", [f"not taken for logs: {first}" + f", and {more:,} more" * bool(more)])
+        first, rest = layout.passed_over[0], len(layout.passed_over) - 1
+        complain("fleet", [f"not taken for logs: {first}" + f", and {rest:,} more" * bool(rest)])
     print_table(
         ["vehicle", "verdict", *_COUNTS, "only it does"],
         ([v[c] for c in ("vehicle", "verdict", *_COUNTS, "oddities")] for v in vehicles[:_SHOWN]),

@@ -158,5 +158,5 @@ class Inspector:
 
 def unreadable(cause: str) -> Result:
     flight = {"boot": None, "node": None, "verdict": "unreadable", "findings": 0, "doubts": 1}
-    doubt = {"kind": "unreadable", "blind": cause, "mend": "It is tried again in the next run."}
+    doubt = {"kind": "unreadable", "blind": cause}
     return _in_utf8(flights=[flight], findings=[], doubts=[doubt], behaviours=[], report=False)

@@ -27,9 +27,10 @@ _SUFFIX = re.compile(
 )
 _LITTER = re.compile(
     r"\..*|__MACOSX|lost\+found|System Volume Information|\$RECYCLE\.BIN|@eaDir|Thumbs\.db"
-    r"|desktop\.ini|README.*|.*\.(?:md|html|pub|pem|sha256|asc|sig)",
+    r"|desktop\.ini",
     re.IGNORECASE | re.DOTALL,
 )
+_PAPERS = re.compile(r"^README|\.(?:md|html|pub|pem|sha256|asc|sig)$", re.IGNORECASE)
 _RECORD = re.compile(rb'audit\(\d[^)\n]*:\d+\)|"_AUDIT_TYPE"|^\{"ID":"\d+\.\d+:\d+"', re.MULTILINE)
 _SAMPLE = 1 << 16
 _LOGS_ON_A_CARD = ("var/log/ellipsis", "var/log/audit", "var/log/laurel")
@@ -179,7 +180,7 @@ class _Walk:
             name = file.path.name
             if _SEALED.fullmatch(name):
                 sealed.append(file)
-            elif in_vault:
+            elif in_vault or (_PAPERS.search(name) and not _LOG.search(name)):
                 continue
             elif _FLIGHT_LOG.search(name):
                 self.flight_logs.append(file)
@@ -208,7 +209,8 @@ def _with_flight_logs(entries: list[Entry], flight_logs: list[File]) -> Iterator
             for folder in first.path.parents:
                 below[folder].append(entry)
                 namesakes[folder, stem(Path(entry.name).name).lower()].append(entry)
-    own, shared = defaultdict(list), defaultdict(list)
+    own: dict[Entry, list[File]] = defaultdict(list)
+    shared: dict[Entry, list[File]] = defaultdict(list)
     for file in flight_logs:
         folder = next((folder for folder in file.path.parents if folder in below), Path())
         near = namesakes[folder, stem(file.path.name).lower()] or inside[folder] or below[folder]

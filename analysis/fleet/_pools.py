@@ -97,8 +97,9 @@ def cluster(address: str, folder: Path, function: bytes) -> Iterator[Pool]:
         from distributed import Client, KilledWorker
     except ImportError:
         raise InputError("--scheduler needs Dask: pip install 'ellipsis-audit[dask]'") from None
-    # It would tell, with tracebacks, what is told here.
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    # They would tell, with tracebacks, what is told here.
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         asyncio.run(asyncio.wait_for(_greet(address), ANSWER_SECONDS))
         client = Client(address, timeout=_PATIENCE, set_as_default=False)

@@ -54,14 +54,16 @@ class Tables:
         sql.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
         for table in TABLES:
             whole = pa.concat_tables(part[table] for part in parts.values()).combine_chunks()
-            sql.register(f"all_{table}", whole.append_column("position", [np.arange(len(whole))]))
+            sql.register(
+                f"all_{table}", whole.append_column("position", pa.array(np.arange(len(whole))))
+            )
         nodes = {e: set(part["flights"]["node"].to_pylist()) for e, part in parts.items()}
         names = [
             {"log": log, "node": node, "vehicle": vehicle}
             for (log, node), vehicle in _names.vehicles(nodes, otherwise, pattern).items()
         ]
         sql.register(
-            "names", pa.Table.from_pylist(names, pa.schema((n, "string") for n in names[0]))
+            "names", pa.Table.from_pylist(names, pa.schema((n, pa.string()) for n in names[0]))
         )
         sql.execute((files(__package__) / "tables.sql").read_text())
 
@@ -69,7 +71,8 @@ class Tables:
         self._sql.close()
 
     def rows(self, sql: str, *parameters: object) -> list[dict[str, Any]]:
-        return self._sql.sql(sql, params=parameters or None).to_arrow_table().to_pylist()
+        found: pa.Table = self._sql.sql(sql, params=parameters or None).to_arrow_table()
+        return found.to_pylist()
 
     def parquet(self, table: str) -> bytes:
         rows, file = self._sql.table(table).to_arrow_table(), io.BytesIO()

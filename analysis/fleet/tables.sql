@@ -23,9 +23,14 @@ SELECT * EXCLUDE (position) REPLACE (since::TIMESTAMP AS since, until::TIMESTAMP
 FROM owned('all_doubts') ORDER BY vehicle, log, position;
 
 CREATE TABLE behaviours AS
-SELECT * EXCLUDE (position) REPLACE (time::TIMESTAMP AS time),
-       count(DISTINCT vehicle) OVER (PARTITION BY kind, program, what) AS vehicles
-FROM owned('all_behaviours') ORDER BY vehicle, log, position;
+WITH spread AS (
+    SELECT kind, program, what, count(DISTINCT vehicle) AS vehicles
+    FROM all_behaviours JOIN flights USING (log, boot) GROUP BY ALL
+)
+SELECT vehicle, b.* EXCLUDE (position) REPLACE (time::TIMESTAMP AS time), vehicles
+FROM all_behaviours b JOIN flights USING (log, boot)
+JOIN spread s ON (s.kind, s.what) = (b.kind, b.what) AND s.program IS NOT DISTINCT FROM b.program
+ORDER BY vehicle, b.log, position;
 
 -- A program that no other vehicle runs is one oddity, with all that it did but its calls.
 CREATE TABLE oddities AS

@@ -22,6 +22,7 @@ from bench.fleet import cluster, differing
 from bench.sealing import wait_until
 from ellipsis_audit.analysis.fleet import _code, _pools
 from ellipsis_audit.analysis.fleet._output import TABLES, Output
+from ellipsis_audit.core.errors import InputError
 from support import cli, flights
 
 SAMPLES = Path(__file__).parent.parent / "samples"
@@ -147,6 +148,8 @@ def test_dask_gives_the_same_though_a_worker_is_killed_midway(fleet, tmp_path, m
         with monkeypatch.context() as patch:
             patch.setattr(_code, "source", lambda: "other")
             assert "another version" in cli.ellipsis(*arguments, tmp_path / "2", status=2).err
+        with pytest.raises(InputError, match="a worker has no folder"):
+            _pools.check_log(_code.source(), tmp_path / "unshared", b"", b"", None)
         for worker in dask.workers.values():
             worker.kill()
         monkeypatch.setattr(_pools, "WORKER_SECONDS", 0)
