@@ -13,7 +13,8 @@ _DATE = re.compile(
     r"|20[1-4]\d[-_/][01]\d|\d\d[-_.]\d\d[-_.]20\d\d)(?!\d)|(?<![^/])20[1-4]\d(?=/)"
 )
 _NO_NAME = re.compile(
-    r"(?<![a-z0-9])(?:(?:flight|flt|sortie|mission|run|boot|day|session)s?(?:[-_ ]?\d+)?"
+    r"(?<![a-z0-9])(?:(?:flight|flt|sortie|mission|run|boot|day|session)[-_ ]?\d+"
+    r"|flights?|^(?:sortie|mission|run|session)s$"
     r"|audit|logs?|var|cards?|sealed|ellipsis|vault|boards|fleet|vehicles|drones|archives?)"
     r"(?![a-z0-9]|[-_ ]\d{1,3}(?!\d))",
     re.IGNORECASE,

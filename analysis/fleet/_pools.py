@@ -76,7 +76,7 @@ def local(jobs: int, function: bytes) -> Iterator[Pool]:
 def check_log(code: str, folder: Path, function: bytes, job: bytes, limits: Limits) -> object:
     """The task that a Dask worker runs."""
     if _code.source() != code:
-        raise InputError("a worker runs another version of Ellipsis")
+        raise InputError("a worker runs another version of Ellipsis: install this, and restart it")
     if not folder.is_dir():
         raise InputError(f"a worker has no folder {folder}: they all need it, at that path")
     return _CHILDREN.call(function, job, limits)

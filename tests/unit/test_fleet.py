@@ -286,6 +286,7 @@ def test_bad_input_is_refused_before_anything_is_written(tmp_path, monkeypatch):
             "logs -o busy": "another 'ellipsis fleet'",
             "logs -i slip.sql": "slip.sql:1: ",
             "logs --set max_pause=x": "must be a number",
+            "logs --set peers=( --only peers": "missing )",
             "logs --vehicle (": "regular expression",
             "logs --key slip.sql": "no board.pub",
             "logs --scheduler nonsense://127.0.0.1:1": "no Dask scheduler",

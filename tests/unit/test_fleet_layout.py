@@ -93,6 +93,7 @@ def test_a_flight_log_goes_with_its_namesake_or_else_with_the_nearest_logs(tmp_p
         ("kite7_20260601/var/log/audit/audit.log", "kite7"),
         ("007/audit.log", "007"),
         ("card-1/audit.log", "card-1"),
+        ("missions/second-boot.log", "second-boot"),
         ("kite-7.log", "kite-7"),
         ("kite7-0012.log.zst", "kite7"),
         ("drone-01-flight-02.log", "drone-01"),
