@@ -7,7 +7,7 @@ from pathlib import Path, PurePath
 from ...auditlog.input import _archives
 from ...core.errors import InputError
 from .. import flightlog
-from ..flightlog import _seen, _standing
+from ..flightlog import _matching, _seen
 from ..flightlog._recording import FlightLog
 from ..tables._database import Database
 from ._layout import Entry, File, text
@@ -35,7 +35,7 @@ def tried(entry: Entry, written: Collection[str]) -> list[File]:
 
 
 def _weigh(database: Database, log: FlightLog, own: bool, named: bool) -> str:
-    standings = _standing.standings(database, log, _seen.pilots(database))
+    standings = _matching.standings(database, log, _seen.pilots(database))
     first, name = standings[0], text(log.path)
     if first.alignment and (own or not first.suspect):
         flightlog.attach_read(database, [log])
