@@ -134,12 +134,13 @@ def groups(keys: NDArray[np.int64]) -> Iterator[tuple[int, Indices]]:
 
 def codes(*columns: NDArray[Any]) -> NDArray[np.int64]:
     """A number for each distinct row of these columns, from 0, in order of first appearance."""
-    result = np.zeros(len(columns[0]), np.int64)
-    for column in columns:
+    result, count = np.zeros(len(columns[0]), np.int64), 1
+    for column in map(np.ascontiguousarray, columns):
         if len(column) and (column != column[0]).any():
             own, distinct = pd.factorize(column)
-            own = pd.factorize(result * len(distinct) + own)[0] if result.any() else own
-            result = own.astype(np.int64, copy=False)
+            if count > 1:
+                own, distinct = pd.factorize(result * len(distinct) + own)
+            result, count = own.astype(np.int64, copy=False), len(distinct)
     return result
 
 

@@ -56,7 +56,11 @@ class Folded:
         return np.ascontiguousarray(column).take(self.row)
 
     def latest(self, which: Indices | slice = slice(None)) -> NDArray[np.int64]:
-        return self.time[which] + (self.rows["latest"] - self.rows["time"]).take(self.row[which])
+        return self.time[which] + self._spans.take(self.row[which])
+
+    @cached_property
+    def _spans(self) -> NDArray[np.int64]:
+        return np.asarray(self.rows["latest"] - self.rows["time"])
 
     def ends(self) -> tuple[Indices, Indices]:
         """Each row's first event, and its last."""

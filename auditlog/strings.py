@@ -5,6 +5,7 @@ import struct
 from typing import Any, AnyStr, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from .events import Events
@@ -104,7 +105,7 @@ class Strings:
         if len(self._rows) < len(self.texts):
             more = np.zeros(max(len(self._rows), len(self.texts) - len(self._rows)), TASK)
             self._rows = np.concatenate([self._rows, more])
-        new = np.unique(indices[self._rows["thread"][indices] == 0])
+        new = np.sort(pd.unique(indices[self._rows["thread"][indices] == 0]))
         rows = _scanner.read_tasks(self.each(new), self.ids, self.texts)
         self._rows[new] = np.frombuffer(rows, TASK)
         return self._rows.take(indices)

@@ -1,6 +1,6 @@
 """Writes CSV that is safe in a spreadsheet and on a terminal, and has a line for each row.
 
-Arrow spells the numbers, and C joins the cells. No other module imports that extension.
+C joins the cells, and no other module imports that extension.
 """
 
 from collections.abc import Iterable
@@ -14,34 +14,51 @@ from ...auditlog.input._files import Write
 from ...auditlog.strings import as_cell, harmless
 from ._rows import write_rows
 
+_NUMBERS = {pa.int64(): "q", pa.uint64(): "Q"}
 
-def _beyond_ascii(texts: Any) -> Any:
-    """Makes safe the texts that C cannot judge."""
+
+def _made_safe(texts: Any) -> Any:
+    """Those beyond ASCII, which C cannot judge."""
     wide = pc.invert(pc.string_is_ascii(texts)).fill_null(False)
     safe = [as_cell(harmless(text)) for text in texts.filter(wide).to_pylist()]
-    return pc.replace_with_mask(texts, wide, pa.array(safe, pa.string())) if safe else texts
+    return pc.replace_with_mask(texts, wide, pa.array(safe, pa.string()))
 
 
-def _cells(column: Any) -> tuple[Any, Any, Any, bool]:
-    quoted = True
-    if pa.types.is_dictionary(column.type):
-        texts, picks = _beyond_ascii(column.dictionary), column.indices.fill_null(-1).to_numpy()
-    else:
-        picks = np.arange(len(column), dtype=np.int32)
-        picks[column.is_null().to_numpy(zero_copy_only=False)] = -1
-        if pa.types.is_timestamp(column.type):
-            # Arrow is many times slower at a time that has a zone.
-            plain = column.cast(pa.timestamp(column.type.unit)).cast(pa.string())
-            texts = pc.binary_join_element_wise(plain, pa.scalar("Z"), pa.scalar(""))
-        elif quoted := pa.types.is_string(column.type):
-            texts = _beyond_ascii(column)
-        else:
-            texts = column.cast(pa.string())
+def _texts(texts: Any) -> tuple[Any, Any]:
+    """Their offsets and their data."""
     if not len(texts):
-        return picks, np.zeros(1, np.int32), b"", quoted
+        return b"", b""
     _, offsets, data = texts.buffers()
-    starts = np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset)
-    return picks, starts, data or b"", quoted
+    return np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset), data or b""
+
+
+def _safe_texts(texts: Any) -> tuple[Any, Any]:
+    offsets, data = _texts(texts)
+    is_ascii = (
+        not data or np.frombuffer(data, np.uint8)[offsets[0] : offsets[-1]].max(initial=0) < 128
+    )
+    return (offsets, data) if is_ascii else _texts(_made_safe(texts))
+
+
+def _cells(column: Any) -> tuple[str, int, Any, Any, Any, Any]:
+    kind, (present, values, *_) = column.type, column.buffers()
+    rows = column.offset, present or b"", values or b""
+    if kind in _NUMBERS:
+        return _NUMBERS[kind], *rows, b"", b""
+    if pa.types.is_dictionary(kind):
+        assert kind.index_type == pa.int32()
+        return "d", *rows, *_safe_texts(column.dictionary)
+    if pa.types.is_string(kind):
+        return "t", *rows, *_safe_texts(column)
+    if pa.types.is_timestamp(kind):
+        # Arrow is many times slower at a time that has a zone.
+        plain = column.cast(pa.timestamp(kind.unit)).cast(pa.string())
+        return (
+            "t",
+            *rows,
+            *_texts(pc.binary_join_element_wise(plain, pa.scalar("Z"), pa.scalar(""))),
+        )
+    return "b", *rows, *_texts(column.cast(pa.string()))
 
 
 def write_csv(batches: Iterable[pa.RecordBatch], schema: pa.Schema, write: Write) -> None:

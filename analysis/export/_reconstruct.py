@@ -34,7 +34,7 @@ def write_jsonl(log: Log, write: Write, where: Filter | None = None) -> None:
 
 
 def write_csv(log: Log, write: Write, where: Filter | None = None) -> None:
-    batches = (batch for table in tables(log, where) for batch in table.to_batches(_SLICE))
+    batches = (batch for table in tables(log, where) for batch in table.to_batches())
     _csv.write_csv(batches, SCHEMA, write)
 
 

@@ -1,7 +1,10 @@
 from collections.abc import Callable
 from typing import Any
 
-# A column is its picks and its offsets, both int32; its data; and whether its cells are quoted.
+# Each column has the fields of its struct in rows/module.c.
 def write_rows(
-    columns: list[tuple[Any, Any, Any, bool]], rows: int, write: Callable[[bytes], object], /
+    columns: list[tuple[str, int, Any, Any, Any, Any]],
+    rows: int,
+    write: Callable[[bytes], object],
+    /,
 ) -> None: ...

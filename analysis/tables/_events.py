@@ -4,7 +4,7 @@ docs/tables.md describes the columns. Text is kept in dictionaries, and the list
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,6 +72,7 @@ SCHEMA = pa.schema(
 
 Column = Any
 Numbers = NDArray[Any]
+_TOLD = np.dtype([("end", "i8"), ("types", "u4"), ("enrichment", "u4")])
 
 
 def _labels(numbers: Numbers, names: Sequence[str | None] | Column) -> Column:
@@ -105,14 +106,18 @@ def _readable(texts: Sequence[bytes | None] | Numbers) -> Column:
         return pa.array([None if text is None else readable(text) for text in texts], pa.string())
 
 
-def _named(numbers: Numbers, names: Sequence[bytes]) -> Column:
-    """As _labels(). An empty name is none."""
-    return _labels(numbers, _readable([name or None for name in names]))
+def _lines(events: Events, joined: bytes, ends: Numbers) -> Column:
+    present = pa.array(np.not_equal(events.texts, np.array(None))).buffers()[1]
+    buffers = [present, pa.py_buffer(np.r_[0, ends]), pa.py_buffer(joined)]
+    try:
+        return pa.Array.from_buffers(pa.large_binary(), len(ends), buffers).cast(pa.string())
+    except pa.ArrowInvalid:
+        return pc.ascii_rtrim(_readable(events.texts), "\n")
 
 
 def _user(field: bytes, enrichment: bytes) -> bytes:
     """As the machine that wrote the log knew them."""
-    return (b" " + enrichment).partition(b' %s="' % field)[2].partition(b'"')[0]
+    return (b" " + enrichment[1:]).partition(b' %s="' % field)[2].partition(b'"')[0]
 
 
 def _keys(written: bytes) -> list[str]:
@@ -141,10 +146,8 @@ class Tabulator:
         self.log, self.tracer = log, Tracer(log)
         self._threads = Threads(log)
         self._count = 0
-        self._enrichments: dict[int, bytes] = {}
-        """Each task's first."""
-        self._spellings: dict[bytes, bytes] = {}
-        """Those, each once."""
+        self._enrichments: Numbers = np.zeros(0, np.uint32)
+        """Each task's first. Both are indices in Strings."""
         self._bounds = cache(self._describe_bounds)
         self._files = [readable(bytes(name)) for name in log.source.names]
 
@@ -185,7 +188,8 @@ class Tabulator:
     def _strings(self, indices: Numbers, spell: Callable[[bytes], bytes] | None = None) -> Column:
         numbers = codes(indices)
         texts = self.log.strings.each(indices[firsts(numbers)])
-        return _named(numbers, list(map(spell, texts)) if spell else texts)
+        spelled = map(spell, texts) if spell else texts
+        return _labels(numbers, _readable([text or None for text in spelled]))
 
     def _when(self, events: Events) -> dict[str, Column]:
         time, bounded = events["time"], events.has(Flag.BOUNDED)
@@ -213,24 +217,20 @@ class Tabulator:
 
     def _told(self, events: Events) -> dict[str, Column]:
         """What only the text of an event has."""
-        which = np.flatnonzero(np.not_equal(events.texts, np.array(None)))
-        texts: list[bytes] = events.texts[which].tolist()
-        found = pa.array(map(_scanner.record_types, texts), pa.string(), size=len(texts))
-        encoded: Column = found.dictionary_encode()
+        strings = self.log.strings
+        rows, joined = _scanner.tabulate(events.texts.tolist(), strings.ids, strings.texts)
+        told = np.frombuffer(rows, _TOLD)
+        self._remember(events["task"], told["enrichment"])
+        numbers = codes(told["types"])
         kinds = [
-            " ".join(map(_record_types.known, kind.split())) if "[" in kind else kind
-            for kind in encoded.dictionary.to_pylist()
+            " ".join(map(_record_types.known, readable(kind).split()))
+            for kind in strings.each(told["types"][firsts(numbers)])
         ]
         # 'ausearch -i' prints an event's records backwards.
         first = ["URINGOP" if "URINGOP" in kind else kind.partition(" ")[0] for kind in kinds]
-        numbers = np.zeros(len(events), np.int32)
-        numbers[which] = encoded.indices.to_numpy() + 1
-        execs = np.array([False, *("EXECVE" in kind for kind in kinds)])[numbers]
+        execs = np.array(["EXECVE" in kind for kind in kinds])[numbers]
         argv = [None, *map(_auxiliary.arguments, events.texts[execs].tolist())]
-        known = self._enrichments
-        for task, text in zip(events["task"][which].tolist(), texts, strict=True):
-            if task not in known and task and (added := _scanner.enrichment(text)) is not None:
-                known[task] = self._spellings.setdefault(added, added)
+        numbers = (numbers + 1) * (told["types"] != 0)
 
         # An event that its row gives back has only these records.
         auxiliary = (events["address"] != 0) + 2 * (events["title"] != 0)
@@ -239,26 +239,28 @@ class Tabulator:
             "type": _labels(numbers * ~events.has(Flag.SYSCALL), ["SYSCALL", *first]),
             "types": _labels(np.where(numbers, numbers + 3, auxiliary), [*usual, *kinds]),
             "argv": _labels(np.cumsum(execs) * execs, argv),
-            "records": pc.ascii_rtrim(_readable(events.texts), "\n"),
+            "records": _lines(events, joined, told["end"]),
         }
 
+    def _remember(self, tasks: Numbers, enrichments: Numbers) -> None:
+        if (more := len(self.log.strings.texts) - len(self._enrichments)) > 0:
+            self._enrichments = np.pad(self._enrichments, (0, max(more, len(self._enrichments))))
+        new = np.flatnonzero((enrichments != 0) & (tasks != 0) & (self._enrichments[tasks] == 0))
+        new = new[firsts(codes(tasks[new]))]
+        self._enrichments[tasks[new]] = enrichments[new]
+
     def _who(self, events: Events) -> dict[str, Column]:
-        strings, numbers = self.log.strings, codes(events["task"])
-        distinct = events["task"][firsts(numbers)]
-        tasks = strings.tasks(distinct)
-        added: Column = pa.array(
-            [self._enrichments.get(task, b"") for task in distinct.tolist()], pa.binary()
-        ).dictionary_encode()
-        spelled, spellings = added.indices.to_numpy()[numbers], added.dictionary.to_pylist()
-        ids = {name: tasks[name][numbers] for name in ("pid", "ppid", "uid", "auid")}
+        strings = self.log.strings
+        tasks, added = strings.tasks(events["task"]), self._enrichments[events["task"]]
+        ids = {name: tasks[name] for name in ("pid", "ppid", "uid", "auid")}
         return {
             **{name: _where(values, values >= 0, pa.int64()) for name, values in ids.items()},
             "process": _where(events["process"], events["process"] != 0, pa.int64()),
             "tid": _where(events["tid"], events["tid"] != 0, pa.int64()),
-            "comm": self._strings(tasks["comm"]).take(numbers),
-            "exe": self._strings(tasks["exe"]).take(numbers),
-            "login": _named(spelled, [_user(b"AUID", each) for each in spellings]),
-            "user": _named(spelled, [_user(b"UID", each) for each in spellings]),
+            "comm": self._strings(tasks["comm"]),
+            "exe": self._strings(tasks["exe"]),
+            "login": self._strings(added, partial(_user, b"AUID")),
+            "user": self._strings(added, partial(_user, b"UID")),
             "title": self._strings(events["title"], _scanner.title),
             "key": _texts(lambda k: ",".join(_keys(strings[k])) or None, events["key"]),
             "keys": _texts(lambda k: _auxiliary.to_json(_keys(strings[k])), events["key"]),

@@ -1,6 +1,7 @@
 """What follows from an event's place in its thread: its deviation, and the pause before it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -29,13 +30,24 @@ class Context:
     earlier: Numbers
     """For each thread, the _COLUMNS of its last event before these."""
 
+    @cached_property
+    def _places(self) -> Indices:
+        places = np.empty_like(self.order)
+        places[self.order] = np.arange(len(places))
+        return places
+
+    @cached_property
+    def _unbound(self) -> Indices:
+        """The places of the events that have no binding, after a -1."""
+        unbound = self.folded.each(self.folded.rows["bind"] == 0)
+        return np.asarray(np.r_[-1, np.flatnonzero(unbound[self.order])])
+
     def state(self, places: Indices) -> Numbers:
         """The _COLUMNS of the events there."""
         folded, which = self.folded, self.order[places]
         rows, row = folded.rows, folded.row[which]
         thread = np.searchsorted(self.starts, places, "right") - 1
-        unbound = np.r_[-1, np.flatnonzero(folded.each(rows["bind"] == 0)[self.order])]
-        unbound = unbound[np.searchsorted(unbound, places, "right") - 1]
+        unbound = self._unbound[np.searchsorted(self._unbound, places, "right") - 1]
         unbound_seq = np.where(
             unbound < self.starts[thread],
             self.earlier[_UNBOUND_SEQ, thread],
@@ -53,9 +65,7 @@ class Context:
 
     def pauses(self, which: Indices) -> Numbers:
         """The least time since each one's thread's last event, in ns, or -1 if that is unknown."""
-        places = np.empty_like(self.order)
-        places[self.order] = np.arange(len(places))
-        places = places[which]
+        places = self._places[which]
         thread = np.searchsorted(self.starts, places, "right") - 1
         now, before = np.split(self.state(np.r_[places, np.maximum(places - 1, 0)]), 2, axis=1)
         before = np.where(places == self.starts[thread], self.earlier[:, thread], before)
@@ -95,7 +105,9 @@ class Threads:
         self.reasons: list[str | None] = [None]
         self._log = log
         self._numbers: dict[str | None, int] = {None: 0}
-        self._last: dict[int, list[int]] = {}
+        self._keys: Numbers = np.empty(0, np.int64)
+        self._last: Numbers = np.empty((len(_COLUMNS), 0), np.int64)
+        """Those of each thread's last event, in the order of the keys, which rise."""
 
     def _number(self, reason: str) -> int:
         if reason not in self._numbers:
@@ -118,17 +130,26 @@ class Threads:
                     marks[index] = self._number(told[seq]) if told[seq] else marks[index]
         return marks
 
+    def _slots(self, keys: Numbers) -> Indices:
+        """Where these threads are in _last, which gains zeros for any that are new."""
+        if len(new := np.sort(keys[~np.isin(keys, self._keys, assume_unique=True)])):
+            before = np.searchsorted(self._keys, new)
+            self._keys = np.insert(self._keys, before, new)
+            self._last = np.insert(self._last, before, 0, axis=1)
+        return np.searchsorted(self._keys, keys)
+
     def context(self, folded: Folded) -> Context:
         rows = folded.rows
         # Our own records are no events, so they go in a thread apart.
         keys = np.where(rows.has(Flag.ELLIPSIS), -1, self._log.strings.threads(rows))
         threads = codes(keys)
-        distinct = keys[firsts(threads)].tolist()
+        distinct = keys[firsts(threads)]
         thread = folded.each(threads.astype(np.min_scalar_type(len(distinct))))
         order = np.argsort(thread, kind="stable")
         ends = np.cumsum(np.bincount(threads, folded.counts)).astype(np.intp)
         starts = np.r_[0, ends[:-1]]
-        earlier = np.array([self._last.get(key, [0] * len(_COLUMNS)) for key in distinct]).T
+        slots = self._slots(distinct)
+        earlier = self._last[:, slots]
 
         reasons = self._deviations(folded)
         leading = reasons[order[starts]]
@@ -140,5 +161,5 @@ class Threads:
 
         of_clock = self._numbers.get("clock", -1)
         context = Context(self._log, folded, reasons, of_clock, order, starts, earlier)
-        self._last.update(zip(distinct, context.state(ends - 1).T.tolist(), strict=True))
+        self._last[:, slots] = context.state(ends - 1)
         return context

@@ -11,6 +11,7 @@ from . import _scanner
 from ._source import Progress, Source
 
 BLOCK = 24 << 20
+_SAMPLE = 1 << 15
 
 Tally = Callable[[int, list[int], list[int]], object]
 """Is told how many records were read, which lines are none, and which are torn ones."""
@@ -49,14 +50,16 @@ def read(
     progress: Progress | None = None,
 ) -> Iterator[Events]:
     """Events in the order of their first records."""
-    pending = bytearray()
+    # It is filled over and over: fresh memory would cost more than the copying does.
+    pending, filled = bytearray(), 0
     line = 1
 
     def scan(final: bool) -> Events:
-        nonlocal line
-        scanned = _scanner.scan(pending, line, final, strings.ids, strings.texts)
-        line = scanned.next_line
-        del pending[: scanned.used]
+        nonlocal line, filled
+        with memoryview(pending) as text:
+            scanned = _scanner.scan(text[:filled], line, final, strings.ids, strings.texts)
+            text[: filled - scanned.used] = text[scanned.used : filled]
+        line, filled = scanned.next_line, filled - scanned.used
         if tally:
             tally(scanned.records, scanned.unparsed, scanned.torn)
         events = Events(np.frombuffer(scanned.rows, EVENT), np.array(scanned.texts, object))
@@ -65,11 +68,14 @@ def read(
 
     lines = 0
     for block, count in source.blocks(progress):
-        pending += block
+        pending.extend(bytes(max(filled + len(block) - len(pending), 0)))
+        memoryview(pending)[filled : filled + len(block)] = block
+        filled += len(block)
         # Short lines cost far more memory than text, so they make for smaller blocks.
         lines += count
         # Runs and packs are expanded a few at a time, so a large block of them gains nothing.
-        if len(pending) >= (BLOCK // 6 if b' packed="' in block else BLOCK) or lines > 500_000:
+        packed = b' packed="' in block[:_SAMPLE]
+        if filled >= (BLOCK // 6 if packed else BLOCK) or lines > 500_000:
             lines = 0
             if len(events := scan(final=False)):
                 yield events

@@ -2,24 +2,24 @@
 
 from ._scan import (
     EVENT_SIZE,
-    enrichment,
     having,
     plain_arguments,
     read_tasks,
     record_types,
     scan,
     survey,
+    tabulate,
     title,
 )
 
 __all__ = [
     "EVENT_SIZE",
-    "enrichment",
     "having",
     "plain_arguments",
     "read_tasks",
     "record_types",
     "scan",
     "survey",
+    "tabulate",
     "title",
 ]

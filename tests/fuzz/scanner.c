@@ -39,14 +39,15 @@ static PyObject *call(const char *function, const char *data, Py_ssize_t size)
 
 static void ask_about(const char *text, Py_ssize_t size)
 {
-	static const char *const functions[] = {
-		"record_types", "plain_arguments", "enrichment", "title",
-	};
+	static const char *const functions[] = { "record_types", "plain_arguments", "title" };
 	PyObject *result;
 
 	for (size_t i = 0; i < Py_ARRAY_LENGTH(functions); i++)
 		Py_DECREF(call(functions[i], text, size));
 	result = PyObject_CallFunction(field(module, "read_tasks"), "[y#]{}[y]", text, size, "");
+	require(result);
+	Py_DECREF(result);
+	result = PyObject_CallFunction(field(module, "tabulate"), "[Oy#]{}[y]", Py_None, text, size, "");
 	require(result);
 	Py_DECREF(result);
 	result = PyObject_CallFunction(field(module, "having"), "[y#O]s", text, size, Py_None, "PATH");

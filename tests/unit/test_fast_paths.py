@@ -36,7 +36,9 @@ def spelled(batch):
 
 
 @QUICK
-@given(st.lists(st.tuples(st.none() | TEXT, st.none() | st.integers(-9, 9)), min_size=1))
+@given(
+    st.lists(st.tuples(st.none() | TEXT, st.none() | st.integers(-(2**63), 2**63 - 1)), min_size=1)
+)
 def test_csv_is_arrows_with_each_text_made_safe(rows):
     texts, numbers = zip(*rows, strict=True)
     safe = pa.array([text and as_cell(harmless(text)) for text in texts], pa.string())

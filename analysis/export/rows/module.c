@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Joins columns of text into the rows of a CSV file, in one pass over the text.
+ * Joins Arrow's columns into the rows of a CSV file, in one pass over their text.
+ * Their buffers are trusted, as Arrow's own writer trusts them.
  *
  * A quoted cell is made safe as harmless() and as_cell() of auditlog/strings.py
  * make it. Bytes beyond ASCII pass as they are, so the caller must judge those.
@@ -8,28 +9,35 @@
 
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
+#include <endian.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 #define EACH(byte)	(0x0101010101010101ULL * (byte))
 /* A byte takes up to four. Beside them are two quotes, an apostrophe and a comma. */
 #define ROOM_FOR(size)	(4 * (size) + 4)
+#define MAX_DIGITS	20
 
+enum form { SIGNED = 'q', UNSIGNED = 'Q', BARE = 'b', QUOTED = 't', DICTIONARY = 'd' };
+
+/* As Arrow lays it out. */
 struct column {
-	Py_buffer picks;	/* for each row, which text it has, or -1 for none */
+	int form;
+	Py_ssize_t first;	/* the index of its first row in the next two */
+	Py_buffer present;	/* a bit for each row, or empty if none is null */
+	Py_buffer values;	/* the numbers, or which text of the dictionary each row has */
 	Py_buffer offsets;	/* where each text begins in the data, and where the last ends */
 	Py_buffer data;
-	int quoted;
 };
 
 PyMODINIT_FUNC PyInit__rows(void);
 
-/* It can be wrong only by saying yes. */
-static inline bool may_need_escape(uint64_t word)
+/* The top bit of each byte that needs an escape. Past the first of them, there can be others. */
+static inline uint64_t escapes_in(uint64_t word)
 {
 	uint64_t quotes = word ^ EACH('"'), deletes = word ^ EACH(0x7f);
 
-	return ((word - EACH(' ')) | (quotes - EACH(1)) | (deletes - EACH(1))) & EACH(0x80);
+	return ((word - EACH(' ')) | (quotes - EACH(1)) | (deletes - EACH(1))) & ~word & EACH(0x80);
 }
 
 static inline char *put_escaped(char *out, unsigned char byte)
@@ -66,14 +74,18 @@ static char *put_quoted(char *out, const char *at, const char *end)
 	*out++ = '"';
 	if (is_formula(at, end))
 		*out++ = '\'';
-	for (; end - at >= (Py_ssize_t)sizeof(word); at += sizeof(word)) {
+	while (end - at >= (Py_ssize_t)sizeof(word)) {
 		memcpy(&word, at, sizeof(word));
-		if (may_need_escape(word)) {
-			for (size_t i = 0; i < sizeof(word); i++)
-				out = put_escaped(out, at[i]);
+		memcpy(out, at, sizeof(word));
+		word = escapes_in(le64toh(word));
+		if (word) {
+			int plain = __builtin_ctzll(word) / 8;
+
+			out = put_escaped(out + plain, at[plain]);
+			at += plain + 1;
 		} else {
-			memcpy(out, &word, sizeof(word));
 			out += sizeof(word);
+			at += sizeof(word);
 		}
 	}
 	while (at < end)
@@ -82,43 +94,70 @@ static char *put_quoted(char *out, const char *at, const char *end)
 	return out;
 }
 
-/* Return where it ends, or NULL if it may not fit. */
+static char *put_number(char *out, uint64_t number, bool negative)
+{
+	char digits[2 * MAX_DIGITS] = { 0 }, *at = digits + MAX_DIGITS;
+
+	*out = '-';
+	out += negative;
+	number = negative ? -number : number;
+	do {
+		*--at = (char)('0' + number % 10);
+	} while (number /= 10);
+	memcpy(out, at, MAX_DIGITS);
+	return out + (digits + MAX_DIGITS - at);
+}
+
+static inline bool is_present(const struct column *column, Py_ssize_t row)
+{
+	const unsigned char *bits = column->present.buf;
+	Py_ssize_t at = column->first + row;
+
+	return !column->present.len || bits[at / 8] >> at % 8 & 1;
+}
+
+static inline Py_ssize_t pick_of(const struct column *column, Py_ssize_t row)
+{
+	const int32_t *picks = column->values.buf;
+
+	return column->form == DICTIONARY ? picks[column->first + row] : row;
+}
+
+/* These return where it ends, or NULL if it may not fit. */
+static inline char *put_cell(char *out, const char *limit, const struct column *column,
+			     Py_ssize_t row)
+{
+	const int32_t *offsets = column->offsets.buf;
+	const char *text = column->data.buf;
+	Py_ssize_t size;
+
+	if (limit - out < ROOM_FOR(MAX_DIGITS))
+		return NULL;
+	if (!is_present(column, row))
+		return out;
+	if (column->form == SIGNED || column->form == UNSIGNED) {
+		int64_t number = ((const int64_t *)column->values.buf)[column->first + row];
+
+		return put_number(out, number, column->form == SIGNED && number < 0);
+	}
+	offsets += pick_of(column, row);
+	text += offsets[0];
+	size = offsets[1] - offsets[0];
+	if (limit - out < ROOM_FOR(size))
+		return NULL;
+	return column->form == BARE ? mempcpy(out, text, size) : put_quoted(out, text, text + size);
+}
+
 static char *put_row(char *out, const char *limit, const struct column *columns, Py_ssize_t count,
 		     Py_ssize_t row)
 {
-	for (const struct column *column = columns; column < columns + count; column++) {
-		const int32_t *offsets = column->offsets.buf;
-		int32_t pick = ((const int32_t *)column->picks.buf)[row];
-		Py_ssize_t size = pick < 0 ? 0 : (Py_ssize_t)offsets[pick + 1] - offsets[pick];
-
-		if (limit - out < ROOM_FOR(size))
+	for (Py_ssize_t i = 0; i < count; i++) {
+		out = put_cell(out, limit, &columns[i], row);
+		if (!out)
 			return NULL;
-		if (pick >= 0) {
-			const char *text = (const char *)column->data.buf + offsets[pick];
-
-			out = column->quoted ? put_quoted(out, text, text + size) :
-					       mempcpy(out, text, size);
-		}
-		*out++ = ',';
+		*out++ = i + 1 < count ? ',' : '\n';
 	}
-	out[-1] = '\n';
 	return out;
-}
-
-static bool is_sound(const struct column *column, Py_ssize_t rows)
-{
-	const int32_t *picks = column->picks.buf, *offsets = column->offsets.buf;
-	Py_ssize_t texts = column->offsets.len / (Py_ssize_t)sizeof(*offsets) - 1;
-	bool sound = column->picks.len == rows * (Py_ssize_t)sizeof(*picks) && texts >= 0 &&
-		     offsets[0] >= 0 && offsets[texts] <= column->data.len;
-
-	for (Py_ssize_t i = 0; sound && i < texts; i++)
-		sound = offsets[i] <= offsets[i + 1];
-	for (Py_ssize_t i = 0; sound && i < rows; i++)
-		sound = picks[i] < texts;
-	if (!sound)
-		PyErr_SetString(PyExc_ValueError, "a column points outside its text");
-	return sound;
 }
 
 /* The pieces are small, so that the memory of one serves the next. */
@@ -171,14 +210,15 @@ static PyObject *write_function(PyObject *Py_UNUSED(self), PyObject *args)
 	while (done && held < count) {
 		struct column *column = &columns[held];
 
-		done = PyArg_Parse(PyList_GET_ITEM(list, held), "(y*y*y*p)", &column->picks,
-				   &column->offsets, &column->data, &column->quoted);
+		done = PyArg_Parse(PyList_GET_ITEM(list, held), "(Cny*y*y*y*)", &column->form,
+				   &column->first, &column->present, &column->values,
+				   &column->offsets, &column->data);
 		held += done;
-		done = done && is_sound(column, rows);
 	}
 	done = done && (!count || write_rows(columns, count, rows, write));
 	while (held--) {
-		PyBuffer_Release(&columns[held].picks);
+		PyBuffer_Release(&columns[held].present);
+		PyBuffer_Release(&columns[held].values);
 		PyBuffer_Release(&columns[held].offsets);
 		PyBuffer_Release(&columns[held].data);
 	}

@@ -5,6 +5,7 @@
 
 #define MAX_TYPES	32
 #define MAX_TYPE	40
+#define TYPES_ROOM	(MAX_TYPES * (MAX_TYPE + 1) + 1)
 #define MAX_ARGUMENTS	10000
 
 /* Take the next line of an event's text, and return its type. */
@@ -23,15 +24,14 @@ static struct span next_record(struct span *text, struct span *body)
 	return type;
 }
 
-PyObject *record_types(PyObject *Py_UNUSED(self), PyObject *argument)
+/* Each once, with spaces between them. @list has TYPES_ROOM. */
+static struct span list_types(struct span text, char *list)
 {
-	char list[MAX_TYPES * (MAX_TYPE + 1) + 1] = " ";
-	struct span text, body;
+	struct span body;
 	size_t size = 1;
 
-	if (!text_of_argument(argument, &text))
-		return NULL;
-	while (length(text) && size + MAX_TYPE < sizeof(list)) {
+	list[0] = ' ';
+	while (length(text) && size + MAX_TYPE < TYPES_ROOM) {
 		struct span type = next_record(&text, &body);
 		size_t more = length(type) < MAX_TYPE ? length(type) : MAX_TYPE;
 
@@ -40,7 +40,75 @@ PyObject *record_types(PyObject *Py_UNUSED(self), PyObject *argument)
 		if (!memmem(list, size, list + size - 1, more + 2))
 			size += more + 1;
 	}
-	return PyUnicode_DecodeUTF8(list + 1, size > 1 ? (Py_ssize_t)size - 2 : 0, "backslashreplace");
+	return (struct span){ list + 1, list + (size > 1 ? size - 1 : 1) };
+}
+
+PyObject *record_types(PyObject *Py_UNUSED(self), PyObject *argument)
+{
+	char list[TYPES_ROOM];
+	struct span text;
+
+	if (!text_of_argument(argument, &text))
+		return NULL;
+	text = list_types(text, list);
+	return PyUnicode_DecodeUTF8(text.at, (Py_ssize_t)length(text), "backslashreplace");
+}
+
+static struct span first_enrichment(struct span text)
+{
+	text.at = memchr(text.at, ENRICHMENT, length(text)) ?: text.end;
+	text.end = memchr(text.at, '\n', length(text)) ?: text.end;
+	return text;
+}
+
+/* _events.py has the same layout as _TOLD. */
+struct told {
+	int64_t end;
+	uint32_t types, enrichment;
+};
+
+static bool tell(PyObject *texts, struct strings *strings, struct told *rows, char *joined)
+{
+	char list[TYPES_ROOM], *at = joined;
+
+	for (Py_ssize_t i = 0; i < PyList_GET_SIZE(texts); i++) {
+		struct span text = { list, list };
+
+		if (PyList_GET_ITEM(texts, i) != Py_None &&
+		    !text_of_argument(PyList_GET_ITEM(texts, i), &text))
+			return false;
+		text.end -= length(text) && text.end[-1] == '\n';
+		at = mempcpy(at, text.at, length(text));
+		rows[i] = (struct told){
+			.end = at - joined,
+			.types = number_of(strings, list_types(text, list)),
+			.enrichment = number_of(strings, first_enrichment(text)),
+		};
+	}
+	return !PyErr_Occurred();
+}
+
+PyObject *tabulate(PyObject *Py_UNUSED(self), PyObject *args)
+{
+	PyObject *texts, *rows, *joined, *result = NULL;
+	struct strings strings;
+	Py_ssize_t size = 0;
+
+	if (!PyArg_ParseTuple(args, "O!O!O!", &PyList_Type, &texts, &PyDict_Type, &strings.ids,
+			      &PyList_Type, &strings.texts))
+		return NULL;
+	for (Py_ssize_t i = 0; i < PyList_GET_SIZE(texts); i++) {
+		PyObject *text = PyList_GET_ITEM(texts, i);
+
+		size += PyBytes_Check(text) ? PyBytes_GET_SIZE(text) : 0;
+	}
+	rows = PyBytes_FromStringAndSize(NULL, PyList_GET_SIZE(texts) * (Py_ssize_t)sizeof(struct told));
+	joined = rows ? PyBytes_FromStringAndSize(NULL, size) : NULL;
+	if (joined && tell(texts, &strings, (void *)PyBytes_AS_STRING(rows), PyBytes_AS_STRING(joined)))
+		result = PyTuple_Pack(2, rows, joined);
+	Py_XDECREF(rows);
+	Py_XDECREF(joined);
+	return result;
 }
 
 PyObject *having(PyObject *Py_UNUSED(self), PyObject *args)
@@ -67,20 +135,6 @@ PyObject *having(PyObject *Py_UNUSED(self), PyObject *args)
 			Py_CLEAR(found);
 	}
 	return found;
-}
-
-PyObject *enrichment(PyObject *Py_UNUSED(self), PyObject *argument)
-{
-	struct span text;
-	char *start, *end;
-
-	if (!text_of_argument(argument, &text))
-		return NULL;
-	start = memchr(text.at, ENRICHMENT, length(text));
-	if (!start)
-		Py_RETURN_NONE;
-	end = memchr(start, '\n', text.end - start) ?: text.end;
-	return PyBytes_FromStringAndSize(start + 1, end - start - 1);
 }
 
 static bool eat_decimal(struct span *s, long *number)

@@ -351,7 +351,7 @@ static PyMethodDef functions[] = {
 	{ "survey", survey, METH_VARARGS, NULL },
 	{ "record_types", record_types, METH_O, NULL },
 	{ "plain_arguments", plain_arguments, METH_O, NULL },
-	{ "enrichment", enrichment, METH_O, NULL },
+	{ "tabulate", tabulate, METH_VARARGS, NULL },
 	{ "having", having, METH_VARARGS, NULL },
 	{ "read_tasks", read_tasks, METH_VARARGS, NULL },
 	{ "title", title, METH_O, NULL },

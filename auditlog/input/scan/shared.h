@@ -13,7 +13,7 @@ struct strings {
 PyObject *read_tasks(PyObject *self, PyObject *args);
 PyObject *title(PyObject *self, PyObject *argument);
 PyObject *plain_arguments(PyObject *self, PyObject *argument);
-PyObject *enrichment(PyObject *self, PyObject *argument);
+PyObject *tabulate(PyObject *self, PyObject *args);
 PyObject *having(PyObject *self, PyObject *args);
 
 /* Errors are left for the caller to find, when all its work is done. */
