@@ -70,10 +70,9 @@ class Folded:
 
     def events(self, which: Indices | None = None) -> Events:
         """Those events, or all, as if they had never been folded."""
-        if which is None:
-            if len(self.rows) == len(self):
-                return self.rows
-            which = np.arange(len(self))
+        if len(self.rows) == len(self):
+            return self.rows if which is None else self.rows.take(which)
+        which = np.arange(len(self)) if which is None else which
         events = self.rows.take(self.row[which])
         events["latest"][:] = self.latest(which)
         for name in ("seq", "time", "idle"):
@@ -81,6 +80,9 @@ class Folded:
         return events
 
     def take(self, which: Indices) -> "Folded":
+        if len(self.rows) == len(self):
+            own = (column.take(which) for column in (self.seq, self.time, self.idle))
+            return Folded(self.rows.take(which), np.arange(len(which)), *own)
         row = self.row.take(which)
         first = _firsts(row, len(self.rows))
         used = np.flatnonzero(first < len(row))

@@ -81,7 +81,9 @@ class Strings:
         self.ids: dict[bytes, int] = {b"": 0}
         self.texts: list[bytes] = [b""]
         self._tasks: dict[int, Task] = {}
-        self._rows = np.zeros(0, TASK)
+        self._rows = bytearray(TASK.itemsize)
+        self._slots = np.zeros(0, np.uint32)
+        """For each string that has been read as a task, where it is in _rows."""
 
     def __getitem__(self, index: int) -> bytes:
         return self.texts[index]
@@ -102,13 +104,17 @@ class Strings:
 
     def tasks(self, indices: NDArray[Any]) -> NDArray[np.void]:
         """The row of TASK for each."""
-        if len(self._rows) < len(self.texts):
-            more = np.zeros(max(len(self._rows), len(self.texts) - len(self._rows)), TASK)
-            self._rows = np.concatenate([self._rows, more])
-        new = np.sort(pd.unique(indices[self._rows["thread"][indices] == 0]))
-        rows = _scanner.read_tasks(self.each(new), self.ids, self.texts)
-        self._rows[new] = np.frombuffer(rows, TASK)
-        return self._rows.take(indices)
+        self._slots = self.fitted(self._slots)
+        new = np.sort(pd.unique(indices[self._slots.take(indices) == 0]))
+        if len(new):
+            self._slots[new] = len(self._rows) // TASK.itemsize + np.arange(len(new))
+            self._rows += _scanner.read_tasks(self.each(new), self.ids, self.texts)
+        return np.frombuffer(self._rows, TASK).take(self._slots.take(indices))
+
+    def fitted(self, values: NDArray[np.uint32]) -> NDArray[np.uint32]:
+        """With zeros added, if that is needed to have a value for each string."""
+        more = len(self.texts) - len(values)
+        return np.pad(values, (0, max(more, len(values)))) if more > 0 else values
 
     def each(self, indices: NDArray[Any]) -> list[bytes]:
         return list(map(self.texts.__getitem__, indices.tolist()))

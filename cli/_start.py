@@ -5,6 +5,7 @@ others by abort() or a fault. So under a limit the command runs in a child, and 
 only a status that the child has told it.
 """
 
+import gc
 import os
 import signal
 import sys
@@ -20,9 +21,14 @@ _PR_SET_PDEATHSIG = 1
 def _run() -> None:
     # Nothing here multiplies matrices, and each of those threads would reserve a large buffer.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    # Our objects are many and seldom in cycles. Each full collection visits every text of a log.
+    gc.set_threshold(100_000)
     from .main import main
 
-    main()
+    try:
+        main()
+    finally:
+        gc.freeze()
 
 
 def _run_and_tell(pipe: int) -> NoReturn:

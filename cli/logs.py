@@ -52,7 +52,7 @@ def reconstruct(
     ] = "unnamed",
 ) -> None:
     """Write out every event, reduced or not, in order of time."""
-    from ..analysis.export import _parquet, _reconstruct
+    from ..analysis.export import _reconstruct
     from ..analysis.tables._filters import Filter
 
     calls = [name for names in syscall or () for name in names.split(",") if name]
@@ -74,6 +74,8 @@ def reconstruct(
 
     with reading(logs, templates, output, quietly=is_terminal(output)) as log:
         if form == Format.PARQUET and output:
+            from ..analysis.export import _parquet
+
             _parquet.write(_reconstruct.tables(log, where), output, node_name or _parquet.UNNAMED)
         else:
             with writing(output) as write:

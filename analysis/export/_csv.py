@@ -3,7 +3,8 @@
 C joins the cells, and no other module imports that extension.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 
 from ...auditlog.input._files import Write
 from ...auditlog.strings import as_cell, harmless
-from ._rows import write_rows
+from ._rows import spell
 
 _NUMBERS = {pa.int64(): "q", pa.uint64(): "Q"}
 
@@ -61,7 +62,17 @@ def _cells(column: Any) -> tuple[str, int, Any, Any, Any, Any]:
     return "b", *rows, *_texts(column.cast(pa.string()))
 
 
+def _spelled(columns: Sequence[Any]) -> list[bytes]:
+    return spell(list(map(_cells, columns)), len(columns[0]))
+
+
 def write_csv(batches: Iterable[pa.RecordBatch], schema: pa.Schema, write: Write) -> None:
-    write_rows([_cells(pa.array([name])) for name in schema.names], 1, write)
-    for batch in batches:
-        write_rows(list(map(_cells, batch.columns)), len(batch), write)
+    """Each batch is spelled on another CPU, while this one makes the next."""
+    with ThreadPoolExecutor(1) as pool:
+        last = pool.submit(_spelled, [pa.array([name]) for name in schema.names])
+        for batch in batches:
+            before, last = last, pool.submit(_spelled, batch.columns)
+            for piece in before.result():
+                write(piece)
+        for piece in last.result():
+            write(piece)

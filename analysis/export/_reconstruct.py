@@ -20,7 +20,8 @@ _SLICE = 20_000
 
 def tables(log: Log, where: Filter | None = None) -> Iterator[pa.Table]:
     """The events in order of time, a part at a time."""
-    chosen = (where.apply(table) if where else table for table in Tabulator(log).tables())
+    every = Tabulator(log).tables()
+    chosen = map(where.apply, every) if where else every
     return (table for table in chosen if len(table))
 
 

@@ -1,10 +1,4 @@
-from collections.abc import Callable
 from typing import Any
 
-# Each column has the fields of its struct in rows/module.c.
-def write_rows(
-    columns: list[tuple[str, int, Any, Any, Any, Any]],
-    rows: int,
-    write: Callable[[bytes], object],
-    /,
-) -> None: ...
+# The rows, in pieces. Each column has the fields of its struct in rows/module.c.
+def spell(columns: list[tuple[str, int, Any, Any, Any, Any]], rows: int, /) -> list[bytes]: ...

@@ -8,6 +8,7 @@ from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
@@ -78,7 +79,8 @@ _TOLD = np.dtype([("end", "i8"), ("types", "u4"), ("enrichment", "u4")])
 def _labels(numbers: Numbers, names: Sequence[str | None] | Column) -> Column:
     """A dictionary's entries must be distinct, and none may be null."""
     entries = pa.array(names, pa.string()).dictionary_encode()
-    return pa.DictionaryArray.from_arrays(entries.indices.take(numbers), entries.dictionary)
+    indices = entries.indices.take(numbers)
+    return pa.DictionaryArray.from_arrays(indices, entries.dictionary, safe=False)
 
 
 def _texts(text_of: Callable[..., str | None], *columns: Numbers) -> Column:
@@ -107,7 +109,7 @@ def _readable(texts: Sequence[bytes | None] | Numbers) -> Column:
 
 
 def _lines(events: Events, joined: bytes, ends: Numbers) -> Column:
-    present = pa.array(np.not_equal(events.texts, np.array(None))).buffers()[1]
+    present = pa.array(np.diff(ends, prepend=0) > 0).buffers()[1]
     buffers = [present, pa.py_buffer(np.r_[0, ends]), pa.py_buffer(joined)]
     try:
         return pa.Array.from_buffers(pa.large_binary(), len(ends), buffers).cast(pa.string())
@@ -186,8 +188,8 @@ class Tabulator:
         return pa.table(columns).select(SCHEMA.names).cast(SCHEMA)
 
     def _strings(self, indices: Numbers, spell: Callable[[bytes], bytes] | None = None) -> Column:
-        numbers = codes(indices)
-        texts = self.log.strings.each(indices[firsts(numbers)])
+        numbers, distinct = pd.factorize(np.ascontiguousarray(indices))
+        texts = self.log.strings.each(distinct)
         spelled = map(spell, texts) if spell else texts
         return _labels(numbers, _readable([text or None for text in spelled]))
 
@@ -243,8 +245,7 @@ class Tabulator:
         }
 
     def _remember(self, tasks: Numbers, enrichments: Numbers) -> None:
-        if (more := len(self.log.strings.texts) - len(self._enrichments)) > 0:
-            self._enrichments = np.pad(self._enrichments, (0, max(more, len(self._enrichments))))
+        self._enrichments = self.log.strings.fitted(self._enrichments)
         new = np.flatnonzero((enrichments != 0) & (tasks != 0) & (self._enrichments[tasks] == 0))
         new = new[firsts(codes(tasks[new]))]
         self._enrichments[tasks[new]] = enrichments[new]
@@ -287,8 +288,10 @@ class Tabulator:
         flags = events["flags"] & int(Flag.SYSCALL | Flag.RECONSTRUCTED)
         arch, nr, step, known = (events[name] for name in ("arch", "nr", "step", "known"))
         numbers = codes(flags, arch, nr, step, known)
-        distinct = [c[firsts(numbers)].tolist() for c in (flags, arch, nr, step, known)]
-        rows = list(zip(*distinct, strict=True))
+        distinct = firsts(numbers)
+        rows = list(
+            zip(*(c[distinct].tolist() for c in (flags, arch, nr, step, known)), strict=True)
+        )
         bounds = [self._bounds(step, known) for *_, step, known in rows]
         columns = {
             "arch": _labels(numbers, [architecture(r[1]) if r[0] else None for r in rows]),

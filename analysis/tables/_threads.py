@@ -75,7 +75,7 @@ class Context:
         # A thread has numbers of its own while it is not bound, and each binding's begin at 1.
         follows = np.where(now[_BIND], 0, before[_UNBOUND_SEQ]) + 1
         next_in_line |= ((now[_BIND] == 0) != (before[_BIND] == 0)) & (now[_SEQ] == follows)
-        calls = self.folded.rows.has(Flag.SYSCALL)[self.folded.row[which]]
+        calls = self.folded.rows["flags"][self.folded.row[which]] & int(Flag.SYSCALL) != 0
         pauses[~next_in_line | (before[_LATEST] == 0) | ~calls] = -1
         pauses[now[_REASON] == self.of_clock] = -1
         pauses[self._interrupted(which, now, before)] = -1

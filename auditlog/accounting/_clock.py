@@ -49,8 +49,11 @@ class Clock:
         self._recent: dict[int, tuple[Numbers, Numbers]] = {}
 
     def add(self, records: Events) -> None:
+        telling = records.has(Flag.ELLIPSIS)
+        telling[_scanner.having(records.texts.tolist(), "TIME_INJOFFSET")] = True
         for boot, which in groups(records["boot"].astype(np.int64)):
-            if found := self._told(records.take(which)) + self._inferred(boot, records, which):
+            told = self._told(records.take(which[telling[which]]))
+            if found := told + self._inferred(boot, records, which):
                 positions = self._positions(np.array([step.line for step in found]))
                 for step, position in zip(found, positions.tolist(), strict=True):
                     self._add(self.steps[boot], replace(step, position=position))
@@ -90,9 +93,7 @@ class Clock:
     @staticmethod
     def _told(records: Events) -> list[Step]:
         steps = []
-        recorded = _scanner.having(records.texts.tolist(), "TIME_INJOFFSET")
-        for index in sorted({*recorded, *np.flatnonzero(records.has(Flag.ELLIPSIS)).tolist()}):
-            text = records.texts[index]
+        for index, text in enumerate(records.texts.tolist()):
             if b"type=TIME_INJOFFSET " in text and (found := _OFFSET.search(text)):
                 size = int(found[1]) * NS_PER_S + int(found[2])
                 line, time = int(records["line"][index]), int(records["time"][index])

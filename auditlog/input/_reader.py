@@ -62,7 +62,8 @@ def read(
         line, filled = scanned.next_line, filled - scanned.used
         if tally:
             tally(scanned.records, scanned.unparsed, scanned.torn)
-        events = Events(np.frombuffer(scanned.rows, EVENT), np.array(scanned.texts, object))
+        texts = np.fromiter(scanned.texts, object, len(scanned.texts))
+        events = Events(np.frombuffer(scanned.rows, EVENT), texts)
         boots.assign(events)
         return _merge_repeats(events)
 

@@ -50,8 +50,8 @@ def test_csv_is_arrows_with_each_text_made_safe(rows):
 
 
 def test_a_row_may_be_longer_than_a_piece_of_the_output():
-    batch = pa.record_batch({"a": ["b", "\1" * 10**6, "c"]})
-    assert spelled(batch) == b'"a"\n"b"\n"%s"\n"c"\n' % (b"\\x01" * 10**6)
+    batch = pa.record_batch({"a": ["b", "\1" * 2**21, "c"]})
+    assert spelled(batch) == b'"a"\n"b"\n"%s"\n"c"\n' % (b"\\x01" * 2**21)
 
 
 @QUICK

@@ -17,6 +17,8 @@
 /* A byte takes up to four. Beside them are two quotes, an apostrophe and a comma. */
 #define ROOM_FOR(size)	(4 * (size) + 4)
 #define MAX_DIGITS	20
+/* Small enough that malloc() gives the memory of one to another. */
+#define PIECE		(4 << 20)
 
 enum form { SIGNED = 'q', UNSIGNED = 'Q', BARE = 'b', QUOTED = 't', DICTIONARY = 'd' };
 
@@ -160,62 +162,66 @@ static char *put_row(char *out, const char *limit, const struct column *columns,
 	return out;
 }
 
-/* The pieces are small, so that the memory of one serves the next. */
-static bool write_rows(const struct column *columns, Py_ssize_t count, Py_ssize_t rows,
-		       PyObject *write)
+/* Spell as many rows as fit, from *@row on. Python runs meanwhile. */
+static PyObject *next_piece(const struct column *columns, Py_ssize_t count, Py_ssize_t *row,
+			    Py_ssize_t rows, Py_ssize_t room)
 {
-	Py_ssize_t room = 1 << 18;
+	PyObject *piece = PyBytes_FromStringAndSize(NULL, room);
+	char *start, *end, *next;
+	PyThreadState *state;
 
-	for (Py_ssize_t row = 0; row < rows;) {
-		PyObject *piece = PyBytes_FromStringAndSize(NULL, room), *result;
-		char *start, *end, *next;
-
-		if (!piece)
-			return false;
-		start = PyBytes_AS_STRING(piece);
-		for (end = start; row < rows; row++, end = next) {
-			next = put_row(end, start + room, columns, count, row);
-			if (!next)
-				break;
-		}
-		if (end == start) {
-			Py_DECREF(piece);
-			room *= 2;
-			continue;
-		}
-		if (_PyBytes_Resize(&piece, end - start))
-			return false;
-		result = PyObject_CallOneArg(write, piece);
-		Py_DECREF(piece);
-		if (!result)
-			return false;
-		Py_DECREF(result);
+	if (!piece)
+		return NULL;
+	start = PyBytes_AS_STRING(piece);
+	state = PyEval_SaveThread();
+	for (end = start; *row < rows; ++*row, end = next) {
+		next = put_row(end, start + room, columns, count, *row);
+		if (!next)
+			break;
 	}
-	return true;
+	PyEval_RestoreThread(state);
+	_PyBytes_Resize(&piece, end - start);
+	return piece;
 }
 
-static PyObject *write_function(PyObject *Py_UNUSED(self), PyObject *args)
+static PyObject *pieces_of(const struct column *columns, Py_ssize_t count, Py_ssize_t rows)
+{
+	PyObject *pieces = PyList_New(0);
+	Py_ssize_t room = PIECE;
+
+	for (Py_ssize_t row = 0; pieces && row < rows;) {
+		PyObject *piece = next_piece(columns, count, &row, rows, room);
+
+		if (piece && !PyBytes_GET_SIZE(piece))
+			room *= 2;
+		else if (!piece || PyList_Append(pieces, piece))
+			Py_CLEAR(pieces);
+		Py_XDECREF(piece);
+	}
+	return pieces;
+}
+
+static PyObject *spell(PyObject *Py_UNUSED(self), PyObject *args)
 {
 	Py_ssize_t count, rows, held = 0;
 	struct column *columns;
-	PyObject *list, *write;
-	bool done = true;
+	PyObject *list, *pieces;
 
-	if (!PyArg_ParseTuple(args, "O!nO", &PyList_Type, &list, &rows, &write))
+	if (!PyArg_ParseTuple(args, "O!n", &PyList_Type, &list, &rows))
 		return NULL;
 	count = PyList_GET_SIZE(list);
 	columns = PyMem_New(struct column, count);
 	if (!columns)
 		return PyErr_NoMemory();
-	while (done && held < count) {
+	for (; held < count; held++) {
 		struct column *column = &columns[held];
 
-		done = PyArg_Parse(PyList_GET_ITEM(list, held), "(Cny*y*y*y*)", &column->form,
-				   &column->first, &column->present, &column->values,
-				   &column->offsets, &column->data);
-		held += done;
+		if (!PyArg_Parse(PyList_GET_ITEM(list, held), "(Cny*y*y*y*)", &column->form,
+				 &column->first, &column->present, &column->values,
+				 &column->offsets, &column->data))
+			break;
 	}
-	done = done && (!count || write_rows(columns, count, rows, write));
+	pieces = held == count ? pieces_of(columns, count, count ? rows : 0) : NULL;
 	while (held--) {
 		PyBuffer_Release(&columns[held].present);
 		PyBuffer_Release(&columns[held].values);
@@ -223,11 +229,11 @@ static PyObject *write_function(PyObject *Py_UNUSED(self), PyObject *args)
 		PyBuffer_Release(&columns[held].data);
 	}
 	PyMem_Free(columns);
-	return done ? Py_NewRef(Py_None) : NULL;
+	return pieces;
 }
 
 static PyMethodDef functions[] = {
-	{ "write_rows", write_function, METH_VARARGS, NULL },
+	{ "spell", spell, METH_VARARGS, NULL },
 	{ 0 }
 };
 

@@ -91,7 +91,7 @@ static bool tell(PyObject *texts, struct strings *strings, struct told *rows, ch
 PyObject *tabulate(PyObject *Py_UNUSED(self), PyObject *args)
 {
 	PyObject *texts, *rows, *joined, *result = NULL;
-	struct strings strings;
+	struct strings strings = { 0 };
 	Py_ssize_t size = 0;
 
 	if (!PyArg_ParseTuple(args, "O!O!O!", &PyList_Type, &texts, &PyDict_Type, &strings.ids,

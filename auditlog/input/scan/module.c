@@ -91,7 +91,7 @@ static bool same_event(const struct record *a, const struct record *b)
 {
 	return a->serial == b->serial && a->time == b->time &&
 	       length(a->node) == length(b->node) &&
-	       !memcmp(a->node.at, b->node.at, length(a->node));
+	       (!length(a->node) || !memcmp(a->node.at, b->node.at, length(a->node)));
 }
 
 /* Our own records stay apart, even from the event that they are attached to. */
@@ -139,10 +139,10 @@ static bool group(struct scan *scan)
 		hash = (record->time * seed + record->serial) * seed;
 		for (const char *c = record->node.at; c < record->node.end; c++)
 			hash = (hash + *c) * seed;
-		for (hash = (hash ^ hash >> 29) * seed >> 32; slots[hash % size]; hash++)
-			if (same_event(record, &scan->entries[slots[hash % size] - 1].record))
+		for (hash = (hash ^ hash >> 29) * seed >> 32; slots[hash &= size - 1]; hash++)
+			if (same_event(record, &scan->entries[slots[hash] - 1].record))
 				break;
-		join(scan, &slots[hash % size], i);
+		join(scan, &slots[hash], i);
 	}
 	free(slots);
 	return slots;

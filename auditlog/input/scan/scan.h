@@ -105,7 +105,7 @@ static inline size_t length(struct span span)
 }
 
 /* These consume text only if it fits. */
-static inline bool eat(struct span *s, const char *word)
+static __always_inline bool eat(struct span *s, const char *word)
 {
 	size_t size = strlen(word);
 
@@ -141,7 +141,7 @@ static inline struct span eat_node(struct span *s)
 	return node;
 }
 
-static inline bool is(struct span word, const char *text)
+static __always_inline bool is(struct span word, const char *text)
 {
 	return eat(&word, text) && !length(word);
 }

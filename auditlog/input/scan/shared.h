@@ -8,6 +8,7 @@
 /* Each distinct text has a number. This finds either by the other. */
 struct strings {
 	PyObject *ids, *texts;
+	uint32_t recent[256];	/* by a weak hash: most texts come again soon */
 };
 
 PyObject *read_tasks(PyObject *self, PyObject *args);
@@ -16,13 +17,12 @@ PyObject *plain_arguments(PyObject *self, PyObject *argument);
 PyObject *tabulate(PyObject *self, PyObject *args);
 PyObject *having(PyObject *self, PyObject *args);
 
-/* Errors are left for the caller to find, when all its work is done. */
-static inline uint32_t number_of(struct strings *strings, struct span span)
+static inline uint32_t look_up_text(struct strings *strings, struct span span)
 {
 	PyObject *text, *id;
 	uint32_t result = 0;
 
-	if (!length(span) || PyErr_Occurred())
+	if (PyErr_Occurred())
 		return 0;
 	text = PyBytes_FromStringAndSize(span.at, (Py_ssize_t)length(span));
 	id = text ? PyDict_GetItemWithError(strings->ids, text) : NULL;
@@ -37,6 +37,24 @@ static inline uint32_t number_of(struct strings *strings, struct span span)
 	}
 	Py_XDECREF(text);
 	return result;
+}
+
+/* Errors are left for the caller to find, when all its work is done. */
+static inline uint32_t number_of(struct strings *strings, struct span span)
+{
+	size_t size = length(span);
+	uint32_t *recent;
+	PyObject *text;
+
+	if (!size)
+		return 0;
+	recent = strings->recent;
+	recent += (uint8_t)(size * 37 + span.at[size / 2] * 11UL + span.at[size * 3 / 4]);
+	text = *recent ? PyList_GetItem(strings->texts, *recent) : NULL;
+	if (!text || !PyBytes_Check(text) || (size_t)PyBytes_GET_SIZE(text) != size ||
+	    memcmp(PyBytes_AS_STRING(text), span.at, size) != 0)
+		*recent = look_up_text(strings, span);
+	return *recent;
 }
 
 static inline int upper_digit(char c)

@@ -89,7 +89,7 @@ static struct task read_task(struct strings *strings, struct span text, char *ro
 
 PyObject *read_tasks(PyObject *Py_UNUSED(self), PyObject *args)
 {
-	struct strings strings;
+	struct strings strings = { 0 };
 	PyObject *texts, *rows;
 	Py_ssize_t count;
 
