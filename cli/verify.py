@@ -47,7 +47,8 @@ def seal_on(source: "Source", keys: Sequence[Path] | None) -> "Seal | None":
             raise
         return Seal(False, f"The seals cannot be checked: {error}", [])
     if not verdict:
-        return None
+        cut = Seal(False, "The seals cannot be checked, as a file is cut short.", [])
+        return cut if source.seal_lines or keys else None
     return Seal(verdict.intact, verdict.headline, [*map(str, verdict.problems), *verdict.notes])
 
 

@@ -22,10 +22,10 @@ from ._invariants import Verdict
 _SQL = files(__package__) / "doubts"
 _MOST_FLAWS = 100_000
 """Of one kind. Each further one stands between two of these, or after them all."""
+_FILES = pa.schema([pa.field("n", pa.int64()), pa.field("file", pa.string())])
 _FLAWS = pa.schema(
-    {"kind": pa.string(), **dict.fromkeys(("n", "line", "lines"), pa.int64()), "file": pa.string()}
+    [*_FILES, pa.field("kind", pa.string()), *(pa.field(n, pa.int64()) for n in ("line", "lines"))]
 )
-_FILES = pa.schema({"n": pa.int64(), "file": pa.string()})
 
 
 def _lend_flaws(database: Database) -> None:
@@ -88,7 +88,8 @@ def find(database: Database, verdicts: Sequence[Verdict]) -> tuple[list[Doubt], 
         )
 
     topics = [(verdict, _topics(verdict)) for verdict in verdicts]
-    doubts, assumptions = [], []
+    doubts: list[Doubt] = []
+    assumptions: list[Doubt] = []
     for lead in _leads(database, verdicts):
         concerned = [verdict for verdict, own in topics if own & lead.concerns]
         if names := [v.name for v in concerned if is_within(lead, v.needs.during)]:

@@ -181,3 +181,4 @@ def test_whatever_is_no_log_must_be_whole(flight, tmp_path, suffix, zeros):
         whole["events"],
     )
     assert "the seals are not checked" in cli.ellipsis("summary", cut(log)).err
+    assert "blind: The seal does not vouch" in cli.ellipsis("check", cut(log), status=3).out
