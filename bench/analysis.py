@@ -1,4 +1,4 @@
-"""The analyst's commands beside aureport and ausearch, and on an hour of flight."""
+"""The analyst's commands beside aureport and ausearch, and on hours of flight."""
 
 import argparse
 import re
@@ -70,33 +70,52 @@ def _beside_stock(name: str, log: Path) -> Iterator[list[object]]:
         yield [name, job, round(size), *speeds, f"{peer / seconds:.1f}", memory]
 
 
-def _long_flight(log: Path, events: int) -> None:
-    long, page = log.with_name("long.log"), log.with_name("report.html")
-    with _files.output(long) as write:
-        reduce.reduce(_Prolonged(log, events), templates_from(log), Mode.EXACT, write)
+def _long_flight(log: Path, events: int, long: Path) -> Path:
+    if not long.exists():
+        with _files.output(long) as write:
+            reduce.reduce(_Prolonged(log, events), templates_from(log), Mode.EXACT, write)
+    return long
+
+
+def _beside_summary(hours: int, long: Path, page: Path) -> Iterator[list[object]]:
+    commands = [["summary"], ["check"], *[["report", "-o", str(page)]] * (hours == 1)]
+    measured = [run([_ELLIPSIS, *it, str(long)], statuses=(0, 1, 3)) for it in commands]
+    for (name, *_), (seconds, memory) in zip(commands, measured, strict=True):
+        ratio = f"{seconds / measured[0][0]:.1f}"
+        yield [name, hours, round(long.stat().st_size / 1e6), round(seconds), ratio, memory]
+
+
+def _flights(log: Path, events: int, lengths: list[int], folder: Path) -> None:
+    page = log.with_name("report.html")
     rows = []
-    for command in (["summary"], ["check"], ["report", "-o", str(page)]):
-        seconds, memory = run([_ELLIPSIS, *command, str(long)], statuses=(0, 1))
-        rows.append([command[0], round(seconds), memory])
-    print(f"\nAt least {events:,} events in exact, {long.stat().st_size / 1e6:.0f} MB:\n")
-    print_table(["command", "seconds", "peak MB"], rows)
-    print(f"The report has {page.stat().st_size / 1e6:.1f} MB.")
+    for hours in lengths:
+        long = _long_flight(log, hours * events, folder / f"flight-{hours}h.log")
+        rows += _beside_summary(hours, long, page)
+    print(f"\nAt least {events:,} events an hour, in exact:\n")
+    print_table(["command", "hours", "MB", "seconds", "times summary", "peak MB"], rows)
+    if page.exists():
+        print(f"The report has {page.stat().st_size / 1e6:.1f} MB.")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("log", type=Path, help="a full log of an autopilot, of 20 s or more")
-    parser.add_argument("--events", type=int, default=28_000_000, help="in the long flight")
+    parser.add_argument("--events", type=int, default=28_000_000, help="in an hour of flight")
+    parser.add_argument("--hours", type=int, nargs="+", default=[1], help="of each long flight")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="make them there, once")
+    parser.add_argument("--only-flights", action="store_true", help="and no stock tool")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         log = unpack(options.log, Path(scratch, "full.log"))
-        server = server_log.write(Path(scratch, "server.log"), _SERVER_BYTES)
-        print_table(
-            ["log", "job", "MB", "our MB/s", "stock MB/s", "times as fast", "our peak MB"],
-            [*_beside_stock("autopilot", log), *_beside_stock("made-up server", server)],
-            left=2,
-        )
-        _long_flight(log, options.events)
+        if not options.only_flights:
+            server = server_log.write(Path(scratch, "server.log"), _SERVER_BYTES)
+            print_table(
+                ["log", "job", "MB", "our MB/s", "stock MB/s", "times as fast", "our peak MB"],
+                [*_beside_stock("autopilot", log), *_beside_stock("made-up server", server)],
+                left=2,
+            )
+        (folder := options.keep or Path(scratch)).mkdir(parents=True, exist_ok=True)
+        _flights(log, options.events, options.hours, folder)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -42,9 +43,15 @@ def explained(source: str | Path | None = None) -> Iterator[None]:
         raise InputError(cause, source, int(line[1]) if line and source else None) from None
 
 
+@cache
+def _parser() -> duckdb.DuckDBPyConnection:
+    """To connect takes far longer than to parse. With no thread of its own, it survives a fork."""
+    return duckdb.connect(config={"threads": 1})
+
+
 def statements(sql: str, source: str | Path | None = None) -> list[Any]:
     """It needs no log, so a slip shows before one is read."""
-    with explained(source), closing(duckdb.connect()) as connection:
+    with explained(source), closing(_parser().cursor()) as connection:
         found = connection.extract_statements(sql.encode(errors="replace").decode())
     if not found:
         raise InputError("there is no SQL statement", source)
@@ -104,27 +111,24 @@ class Database:
         folder, sql = Path(tempfile.mkdtemp(dir=self._folder.name)), self._connection
         limits = float(self.settings["max_pause"]), str(self.settings["landmarks"])
         reading = _reading.read(log, folder, *limits, whole)
-        if log is not self.log and reading.summary.events != self.summary.events:
+        if log is not self.log and reading.summary.lines != self.summary.lines:
             raise InputError("it has changed since it was first read", log.source.names[-1])
         files = {
-            name: "read_parquet('{}', hive_partitioning = false)".format(
-                str(folder / name).replace("'", "''")
-            )
+            name: sql.read_parquet(str(folder / name), hive_partitioning=False)
             for name in _reading.FILES
         }
-        events = f"SELECT * EXCLUDE (landmark) FROM {files.pop('events')}"
-        views = {name: f"FROM {file}" for name, file in files.items()}
-        views |= {"internal.rest": views.pop("rest"), "landmarks": f"{events} WHERE landmark"}
+        events, columns = files.pop("events"), "* EXCLUDE (landmark)"
+        files["landmarks"] = events.filter("landmark").project(columns)
         if reading.whole:
             self._made.add("events")
-            views["events"] = events
-        for name, view in views.items():
-            sql.execute(f"CREATE OR REPLACE VIEW {name} AS {view}")
+            files["events"] = events.project(columns)
+        for name, relation in files.items():
+            relation.create_view(name)
         return reading
 
     def _load(self, whole: bool) -> None:
         sql = self._connection
-        sql.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false; CREATE SCHEMA internal")
+        sql.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
         self.summary, processes, _ = self._read(self.log, whole)
         for name, small in _facts.about(self.log, self.summary).items():
             sql.from_arrow(small).create(name)

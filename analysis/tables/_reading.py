@@ -18,7 +18,7 @@ _PLAIN_TIMES = pa.schema(
 )
 FILES = {
     "events": _PLAIN_TIMES.append(pa.field("landmark", pa.bool_())),
-    "rest": REST,
+    "between_landmarks": REST,
     "deviations": _facts.DEVIATIONS,
     "unbindings": _facts.UNBINDINGS,
 }
@@ -67,7 +67,7 @@ def read(log: Log, folder: Path, max_pause: float, paths: str, whole: bool) -> R
             files["deviations"].add(_facts.deviations(log, part.folded.rows))
             files["unbindings"].add(_facts.unbindings(log, part.folded.rows))
             chosen, rest = landmarks.choose(part)
-            files["rest"].add(rest)
+            files["between_landmarks"].add(rest)
             left_out |= len(rest) > 0
             for which in part.slices(part.real if whole else chosen):
                 table = tabulator.table(part, which).cast(_PLAIN_TIMES)

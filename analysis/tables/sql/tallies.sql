@@ -14,4 +14,4 @@ FROM landmark
 UNION ALL BY NAME
 SELECT l.* EXCLUDE (event, file, line, time, latest, bytes), r.* EXCLUDE (landmark, bytes),
        CASE WHEN l.bytes IS NOT NULL THEN r.bytes END AS bytes
-FROM internal.rest r JOIN landmark l ON l.event = r.landmark
+FROM between_landmarks r JOIN landmark l ON l.event = r.landmark
