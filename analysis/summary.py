@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from ..auditlog.accounting._losses import Account, Gap, Kind, missing
-from ..auditlog.events import NS_PER_S, NS_PER_US, Flag, codes, firsts
+from ..auditlog.events import NS_PER_S, NS_PER_US, Events, Flag, codes, firsts
 from ..auditlog.folded import Folded
 from ..auditlog.log import Log
 from ..auditlog.strings import readable
@@ -206,8 +206,8 @@ class Counts:
         self._unnumbered: Counter[tuple[int, ...]] = Counter()
         self._costs = Costs(log)
 
-    def add(self, folded: Folded) -> None:
-        self._costs.add(folded)
+    def add(self, events: Events | Folded) -> None:
+        self._costs.add(folded := Folded.of(events))
         rows, counts = folded.rows, folded.counts
         calls = rows.has(Flag.SYSCALL)
         self._events += int(counts[~rows.has(Flag.ELLIPSIS)].sum())

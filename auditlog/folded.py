@@ -29,8 +29,10 @@ class Folded:
         return len(self.row)
 
     @classmethod
-    def of(cls, events: Events) -> "Folded":
-        """Each with a row of its own."""
+    def of(cls, events: "Events | Folded") -> "Folded":
+        """Each with a row of its own, unless they are folded already."""
+        if isinstance(events, Folded):
+            return events
         own = (events[name].copy() for name in ("seq", "time", "idle"))
         return cls(events, np.arange(len(events)), *own)
 

@@ -153,7 +153,7 @@ class Log:
 
     def events(self) -> Iterator[Events]:
         """The same in order of time, which is never against the order of any one thread."""
-        return (folded.events() for folded in in_order(self.folded(), self.strings, self.clock))
+        return in_order(self.folded(), self.strings, self.clock)
 
     def _expand(self, records: Events, keep: np.typing.NDArray[np.bool_]) -> Iterator[Folded]:
         expander, unpacker = Expander(self.strings, self.catalogue), Unpacker(self.strings)
@@ -161,7 +161,7 @@ class Log:
 
         def up_to(end: int) -> Folded:
             kept = start + np.flatnonzero(keep[start:end])
-            (run, at), (packed, packed_at) = expander.take(records), unpacker.take(records)
+            (run, at), (packed, packed_at) = expander.fold(records), unpacker.fold(records)
             in_full = Folded.of(records if len(kept) == len(records) else records.take(kept))
             if not len(run) + len(packed):
                 return in_full
@@ -187,7 +187,7 @@ class Log:
     def _with_opens(self, folded: Folded) -> Folded:
         """An open has text, and that tells its time and its number."""
         folded = folded.unfold(self._writer.opens(folded.rows))
-        self._writer.spell(folded.rows, np.flatnonzero(self._writer.opens(folded.rows)))
+        self._writer.spell_opens(folded.rows)
         return folded
 
     def _take_note(self, record: EllipsisRecord, boot: int, line: int) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.compiler import _printer
 from ..core.template import FIELDS, signed
-from .events import ALL_KNOWN, NS_PER_S, Events, Flag, Indices, Mask
+from .events import ALL_KNOWN, NS_PER_S, Events, Flag, Mask
 from .reduced._catalogue import Catalogue
 from .strings import NODE, Strings
 
@@ -69,7 +69,8 @@ class Writer:
         files = [it for it in np.unique(events["file"]).tolist() if b"\n" in self._strings[it]]
         return np.isin(events["file"], files) & events.packed
 
-    def spell(self, events: Events, which: Indices) -> None:
+    def spell_opens(self, events: Events) -> None:
+        which = np.flatnonzero(self.opens(events))
         events["flags"][which] &= ~np.uint16(Flag.PLAIN)
         events.texts[which] = self.render(events.take(which), repeat(0, len(which)))
 

@@ -280,5 +280,5 @@ def collect(
     collector = _Collector(log, boundary_names, known)
     log.on_timing = collector.add_timing
     for batch in in_order(_folds.traced(log, Tracer(log)), log.strings, log.clock):
-        collector.add(batch.events())
+        collector.add(batch)
     return collector.finish()

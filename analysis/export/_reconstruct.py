@@ -45,7 +45,7 @@ def write_timesketch(log: Log, write: Write, where: Filter | None = None) -> Non
 
 def _chosen(log: Log, where: Filter) -> Iterator[Events]:
     for events, table in Tabulator(log).slices():
-        yield events.take(where.mask(table))
+        yield events.take(np.flatnonzero(~events.has(Flag.ELLIPSIS))[where.mask(table)])
 
 
 def _slices(log: Log, where: Filter | None) -> Iterator[Events]:

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ...auditlog.accounting._order import in_order
+from ...auditlog.accounting._order import folded_in_order
 from ...auditlog.events import NS_PER_S, NS_PER_US, Events, Flag, Indices, Mask, codes, firsts
 from ...auditlog.folded import Folded
 from ...auditlog.input import _record_types, _scanner
@@ -26,7 +26,7 @@ from ...tracing import _auxiliary, _folds, _signals
 from ...tracing._calls import Action
 from ...tracing._descriptors import Kind, Mark
 from ...tracing._tracer import Tracer
-from ._threads import Context, Threads
+from ._threads import Strands, Threads
 
 _SLICE, _TEXTS = 100_000, 20_000
 JSON_COLUMNS = ("argv", "keys", "bounds", "candidates", "targets")
@@ -133,7 +133,7 @@ class Part(NamedTuple):
     real: Mask
     """False for our own records."""
     numbers: Numbers
-    context: Context
+    strands: Strands
 
     def slices(self, chosen: Mask) -> list[Indices]:
         """Text takes far more memory than rows, so it is made a little at a time."""
@@ -156,31 +156,33 @@ class Tabulator:
     def parts(self) -> Iterator[Part]:
         """The log in order of time, with no row made yet."""
         log = self.log
-        for folded in in_order(_folds.traced(log, self.tracer), log.strings, log.clock):
-            if len(folded):
-                real = folded.each(~folded.rows.has(Flag.ELLIPSIS))
-                numbers = self._count + np.cumsum(real)
-                self._count = int(numbers[-1])
-                yield Part(folded, real, numbers, self._threads.context(folded))
+        ordered = folded_in_order(_folds.traced(log, self.tracer), log.strings, log.clock)
+        return map(self._part, filter(len, ordered))
+
+    def _part(self, folded: Folded) -> Part:
+        real = folded.each(~folded.rows.has(Flag.ELLIPSIS))
+        numbers = self._count + np.cumsum(real)
+        self._count = int(numbers[-1])
+        return Part(folded, real, numbers, self._threads.strands(folded))
 
     def slices(self) -> Iterator[tuple[Events, pa.Table]]:
-        """In order of time: some of the log's events, and their table."""
+        """In order of time: some of the log, and the table of those that are events."""
         for part in self.parts():
-            for which in part.slices(part.real):
-                yield (events := part.folded.events(which)), self._table(part, which, events)
+            for which in part.slices(np.ones_like(part.real)):
+                yield part.folded.events(which), self.table(part, which[part.real[which]])
 
     def tables(self) -> Iterator[pa.Table]:
-        return (table for _, table in self.slices())
+        return (self.table(part, it) for part in self.parts() for it in part.slices(part.real))
 
     def table(self, part: Part, which: Indices) -> pa.Table:
         """Of one slice of the latest part."""
-        return self._table(part, which, part.folded.events(which))
-
-    def _table(self, part: Part, which: Indices, events: Events) -> pa.Table:
-        pauses = part.context.pauses(which)
+        if not len(which):
+            return SCHEMA.empty_table()
+        events = part.folded.events(which)
+        pauses = part.strands.pauses(which)
         columns = {
             "event": pa.array(part.numbers[which]),
-            "deviation": _labels(part.context.reasons[which], self._threads.reasons),
+            "deviation": _labels(part.strands.reasons[which], self._threads.reasons),
             "pause": _where(pauses / NS_PER_S, pauses >= 0, pa.float64()),
         }
         for group in (self._when, self._told, self._who, self._call, self._what, self._whence):

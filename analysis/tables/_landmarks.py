@@ -96,7 +96,7 @@ class Landmarks:
 
     def _kinds_in(self, part: Part, ordinary: Mask) -> tuple[Numbers, list[tuple[int, ...] | None]]:
         """Each event's index in a list of kinds, where None is for all that are not ordinary."""
-        rows, reasons = part.folded.rows, part.context.reasons
+        rows, reasons = part.folded.rows, part.strands.reasons
         columns = [rows[name] for name in _KIND]
         columns.append(rows["value"][:, 0] * np.isin(rows["action"], _ON_DESCRIPTOR))
         # The file of an open settles which records it has.
@@ -137,7 +137,7 @@ class Landmarks:
         kind, kinds = self._kinds_in(part, ordinary)
         chosen = folded.each(~ordinary)
         chosen[self._leading(part, kind, kinds)] = True
-        chosen[part.context.after(self._max_pause)] = True
+        chosen[part.strands.after(self._max_pause)] = True
         if chosen.all():
             return part.real, REST.empty_table()
 

@@ -72,6 +72,8 @@ def read(log: Log, folder: Path, max_pause: float, paths: str, whole: bool) -> R
             for which in part.slices(part.real if whole else chosen):
                 table = tabulator.table(part, which).cast(_PLAIN_TIMES)
                 files["events"].add(table.append_column("landmark", pa.array(chosen[which])))
+            # Or it would stay in memory while the next is made.
+            del part
         for file in files.values():
             file.flush()
     return Reading(counts.summary(), tabulator.tracer.processes.all, whole or not left_out)

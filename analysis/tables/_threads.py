@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ...auditlog.accounting._spans import Numbers
-from ...auditlog.events import Flag, Indices, codes, firsts, groups
+from ...auditlog.events import Events, Flag, Indices, codes, firsts, groups
 from ...auditlog.folded import Folded
 from ...auditlog.log import Log
 
@@ -15,7 +15,15 @@ _LATEST, _SEQ, _POSITION, _BIND, _REASON, _UNBOUND_SEQ = _COLUMNS = range(6)
 
 @dataclass(frozen=True)
 class Context:
-    """Of some events. It holds until more of the log is read."""
+    reasons: Numbers
+    """Indices in Threads.reasons."""
+    pauses: Numbers
+    """As Strands.pauses() gives them."""
+
+
+@dataclass(frozen=True)
+class Strands:
+    """Some events, laid out by thread. It holds until more of the log is read."""
 
     log: Log
     folded: Folded
@@ -138,7 +146,11 @@ class Threads:
             self._last = np.insert(self._last, before, 0, axis=1)
         return np.searchsorted(self._keys, keys)
 
-    def context(self, folded: Folded) -> Context:
+    def context(self, events: Events) -> Context:
+        strands = self.strands(Folded.of(events))
+        return Context(strands.reasons, strands.pauses(np.arange(len(events))))
+
+    def strands(self, folded: Folded) -> Strands:
         rows = folded.rows
         # Our own records are no events, so they go in a thread apart.
         keys = np.where(rows.has(Flag.ELLIPSIS), -1, self._log.strings.threads(rows))
@@ -160,6 +172,6 @@ class Threads:
             reasons[order[rest]] = reasons[order[since]]
 
         of_clock = self._numbers.get("clock", -1)
-        context = Context(self._log, folded, reasons, of_clock, order, starts, earlier)
-        self._last[:, slots] = context.state(ends - 1)
-        return context
+        strands = Strands(self._log, folded, reasons, of_clock, order, starts, earlier)
+        self._last[:, slots] = strands.state(ends - 1)
+        return strands

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ...core import native
-from ..events import groups
+from ..events import Events, groups
 from ..folded import Folded
 from ..input._source import Source
 from ..reduced._records import EllipsisRecord, Run
@@ -136,7 +136,8 @@ class Accounting:
             self._accounts_of[boot].append(self.accounts[boot, bind])
         return self.accounts[boot, bind]
 
-    def add_events(self, folded: Folded) -> None:
+    def add_events(self, events: Events | Folded) -> None:
+        folded = Folded.of(events)
         rows = folded.rows
         if not rows["seq"].any():
             return

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ..events import Indices, codes
+from ..events import Events, Indices, codes
 from ..folded import Folded
 from ..strings import Strings
 from ._clock import Clock
@@ -57,7 +57,7 @@ def _sort(
     return by_stream[order], arrived[order]
 
 
-def in_order(batches: Iterable[Folded], strings: Strings, clock: Clock) -> Iterator[Folded]:
+def folded_in_order(batches: Iterable[Folded], strings: Strings, clock: Clock) -> Iterator[Folded]:
     waiting: list[Folded] = []
     arrivals: list[Numbers] = []
     count = fresh = 0
@@ -83,3 +83,9 @@ def in_order(batches: Iterable[Folded], strings: Strings, clock: Clock) -> Itera
             yield release(everything=False)
     if count:
         yield release(everything=True)
+
+
+def in_order(
+    batches: Iterable[Events | Folded], strings: Strings, clock: Clock
+) -> Iterator[Events]:
+    return map(Folded.events, folded_in_order(map(Folded.of, batches), strings, clock))

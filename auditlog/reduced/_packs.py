@@ -77,7 +77,7 @@ class Unpacker:
         order = np.argsort(np.r_[firsts, : len(folded)], kind="stable")
         return Folded.join([Folded.of(ours), folded]).take(order), np.sort(np.r_[packs, origins])
 
-    def take(self, records: Events) -> tuple[Folded, Indices]:
+    def fold(self, records: Events) -> tuple[Folded, Indices]:
         """What only the packs have, and the index of the record that each row is from."""
         if not self._packs:
             return Folded.join([]), np.empty(0, np.intp)

@@ -113,8 +113,13 @@ class Expander:
             return None
         return Timing(compiled.hash, found.longest, found.shortest_period, found.longest_period)
 
-    def take(self, records: Events) -> tuple[Folded, Indices]:
-        """The events that only the runs have, and the index of the record that each row is from."""
+    def take(self, records: Events) -> tuple[Events, Indices]:
+        """The events that only the runs have, and the index of the record that each is from."""
+        folded, origins = self.fold(records)
+        return folded.events(), folded.each(origins)
+
+    def fold(self, records: Events) -> tuple[Folded, Indices]:
+        """The same, with an index for each row."""
         if not self._runs:
             return Folded.join([]), np.empty(0, np.intp)
         decoded, runs = self._decoded, np.array(self._runs, np.int64)

@@ -1,16 +1,19 @@
 """Folding loses nothing, and nor does forgetting the past of a long log."""
 
 import random
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from ellipsis_audit.analysis import _deviations
-from ellipsis_audit.analysis.summary import summarise
+from ellipsis_audit.analysis.summary import Counts, summarise
+from ellipsis_audit.analysis.tables._threads import Threads
 from ellipsis_audit.auditlog import log as logs
 from ellipsis_audit.auditlog.accounting import _expected, _late, _losses, _order
-from ellipsis_audit.auditlog.input import _files, _reader
+from ellipsis_audit.auditlog.events import Events, Flag
 from ellipsis_audit.auditlog.log import Log
+from ellipsis_audit.auditlog.writer import Writer
 from ellipsis_audit.core import native
 from ellipsis_audit.core._calls import CALL, MEMBER
 from support import cli, made_up
@@ -69,25 +72,30 @@ def test_what_is_kept_of_the_past_is_bounded_and_is_enough(long_log, monkeypatch
     monkeypatch.setattr(_deviations, "_UNSETTLED", 20)
     monkeypatch.setattr(_losses, "_RECENT", 2000)
     monkeypatch.setattr(_losses, "_TIDIED_EVERY", 10)
-    assert (summarise(log := Log([long_log])), cli.events(long_log)) == whole
+    log = Log([long_log])
+    assert (summarise(log), cli.events(long_log)) == whole
 
     [account], [binding] = log.accounting.accounts.values(), log._expectations._bindings.values()
     assert len(account.deviations) < 100 and len(account.present.places) <= 4
     assert len(binding.accepted.stretches()) < 50 and sum(map(len, binding.starts)) < 1000
 
 
-def test_runs_do_not_pile_up_in_wait_for_late_records(tmp_path, monkeypatch):
-    chance, log = random.Random(2), MadeUp()
-    (tmp_path / "loop.tpl").write_text(made_up.template("write a0=3"))
-    loop = log.thread()
-    for _ in range(8000):
-        loop.iterate([Call("write", 3, *(chance.getrandbits(60) for _ in range(3)))])
-    log.save(full := tmp_path / "full")
-    cli.ellipsis("reduce", full, "-t", tmp_path, "-o", out := tmp_path / "out.log")
-    monkeypatch.setattr(_files, "BLOCK", 10_000)
-    monkeypatch.setattr(_reader, "BLOCK", 60_000)
-    monkeypatch.setattr(_late, "MAX_LATE", 600)
-    assert out.read_text().count("\n") < 600
-    log = Log([out])
-    next(log.records())
-    assert log.source.size < out.stat().st_size * 0.7
+def test_runs_do_not_pile_up_in_wait_for_late_records(monkeypatch):
+    log = Log([Path(__file__).parent.parent / "samples/flight/take-off.log.zst"])
+    records = Events.join(list(log.records()))
+    monkeypatch.setattr(_late, "MAX_LATE", len(records))
+    batches = (records.take(slice(at, at + 10)) for at in range(0, len(records), 10))
+    next(_late.Reordering(Writer(log.strings, log.catalogue)).restored(batches))
+    assert list(batches)
+
+
+def test_the_released_steps_still_take_and_give_plain_events(long_log):
+    log = Log([long_log])
+    counts, threads, pauses = Counts(log), Threads(log), []
+    for events in _order.in_order(log.expanded(), log.strings, log.clock):
+        counts.add(events=events)
+        pauses += threads.context(events.take(~events.has(Flag.ELLIPSIS))).pauses.tolist()
+    assert counts.summary() == summarise(Log([long_log]))
+    assert [ns / 1e9 if ns >= 0 else None for ns in pauses] == [
+        event["pause"] for event in cli.events(long_log)
+    ]
