@@ -4,7 +4,13 @@
 
 #include <setjmp.h>
 
-#define SMALL	8
+#define SMALL		8
+#define NEIGHBOURS	8
+
+struct map_slot {
+	uint32_t entry;	/* its index and 1 */
+	uint32_t low;	/* half of its key */
+};
 
 static _Thread_local jmp_buf *way_out;
 
@@ -49,23 +55,36 @@ void *make_room(void *items, size_t needed, size_t *room, size_t item_size)
 	return items;
 }
 
-/* The table's address is the seed, which keeps a crafted log from piling its keys on one slot. */
-static uint32_t *slot_for(const struct map *map, uint64_t key)
+/*
+ * The table's address is the seed, which keeps a crafted log from piling its keys on one slot.
+ * Pids and the numbers of strings mostly rise, so neighbours share a line of the cache.
+ */
+static struct map_slot *slot_for(const struct map *map, uint64_t key)
 {
-	uint64_t seed = (uintptr_t)map->slots * 0x9e3779b97f4a7c15 | 1, hash = key * seed;
-	uint32_t *slot;
+	uint64_t seed = (uintptr_t)map->slots * 0x9e3779b97f4a7c15 | 1;
+	uint64_t hash = key / NEIGHBOURS * seed;
+	struct map_slot *slot;
 
-	for (hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93 >> 32;; hash++) {
+	hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93 >> 32;
+	for (hash = hash * NEIGHBOURS + key % NEIGHBOURS;; hash += NEIGHBOURS + 1) {
 		slot = &map->slots[hash & (map->size - 1)];
-		if (!*slot || map->entries.at[*slot - 1].key == key)
+		if (!slot->entry ||
+		    (slot->low == (uint32_t)key && map->entries.at[slot->entry - 1].key == key))
 			return slot;
 	}
+}
+
+static void place(struct map *map, size_t index)
+{
+	uint64_t key = map->entries.at[index].key;
+
+	*slot_for(map, key) = (struct map_slot){ index + 1, key };
 }
 
 void *map_find(const struct map *map, uint64_t key)
 {
 	if (map->slots) {
-		uint32_t slot = *slot_for(map, key);
+		uint32_t slot = slot_for(map, key)->entry;
 
 		return slot ? map->entries.at[slot - 1].value : NULL;
 	}
@@ -78,13 +97,13 @@ void *map_find(const struct map *map, uint64_t key)
 static void spread_out(struct map *map)
 {
 	size_t size = map->size ? map->size * 4 : SMALL * 4;
-	uint32_t *slots = allocate(size * sizeof(*slots));
+	struct map_slot *slots = allocate(size * sizeof(*slots));
 
 	free(map->slots);
 	map->slots = slots;
 	map->size = size;
 	for (size_t i = 0; i < map->entries.count; i++)
-		*slot_for(map, map->entries.at[i].key) = i + 1;
+		place(map, i);
 }
 
 void *map_add(struct map *map, uint64_t key, size_t size)
@@ -100,7 +119,7 @@ void *map_add(struct map *map, uint64_t key, size_t size)
 	entry.value = allocate(size);
 	map->entries.at[map->entries.count++] = entry;
 	if (map->slots)
-		*slot_for(map, key) = map->entries.count;
+		place(map, count);
 	return entry.value;
 }
 

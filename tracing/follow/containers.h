@@ -49,7 +49,7 @@ struct map_entry {
 /* It owns its values, which never move. Its entries are in the order in which they came. */
 struct map {
 	VECTOR(struct map_entry) entries;
-	uint32_t *slots;	/* an entry's index and 1; none while it is small */
+	struct map_slot *slots;	/* none while it is small */
 	size_t size;
 };
 

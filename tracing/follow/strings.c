@@ -42,6 +42,7 @@ uint32_t intern_decoded(struct tracer *tracer, struct span value)
 
 static void read_task(struct tracer *tracer, struct span text, struct task *task)
 {
+	char *comm = memmem(text.at, length(text), " comm=", strlen(" comm="));
 	struct span name, value, exe;
 
 	*task = (struct task){ .pid = NO_ID, .ppid = NO_ID, .uid = NO_ID };
@@ -52,6 +53,8 @@ static void read_task(struct tracer *tracer, struct span text, struct task *task
 			to_id(value, &task->ppid);
 		else if (is(name, "uid"))
 			to_id(value, &task->uid);
+		else if (is(name, "gid") && comm && comm > text.at)	/* and more of no use */
+			text.at = comm;
 		else if (is(name, "comm"))
 			task->comm = intern_decoded(tracer, value);
 		else if (is(name, "exe"))

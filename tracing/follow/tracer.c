@@ -11,6 +11,8 @@
 #include "tracer.h"
 
 #define MAX_SOCKET_CALL	20
+#define AHEAD		2
+#define CACHE_LINE	64
 
 /* One thread often makes many calls in a row, so this saves most searches. */
 struct recent {
@@ -77,6 +79,21 @@ static void read_event(struct tracer *tracer, const struct batch *batch, size_t 
 	made->call = call_by_number(tracer, event->arch, event->nr);
 	if (made->call->quirk == QUIRK_SOCKETCALL)
 		unwrap_socketcall(tracer, event->arch, made);
+}
+
+/* The scanner wrote the texts long before, and waiting for memory would be most of the work. */
+static void prefetch_text(const struct batch *batch, size_t index)
+{
+	PyObject *const *texts = PySequence_Fast_ITEMS(batch->texts);
+	PyObject *text;
+
+	if (index + 2 * AHEAD >= batch->count)
+		return;
+	__builtin_prefetch(texts[index + 2 * AHEAD]);
+	text = texts[index + AHEAD];
+	if (PyBytes_Check(text))
+		for (Py_ssize_t at = 0; at < PyBytes_GET_SIZE(text); at += CACHE_LINE)
+			__builtin_prefetch(PyBytes_AS_STRING(text) + at);
 }
 
 static void write_event(struct event *event, const struct finding *found)
@@ -336,6 +353,7 @@ void tracer_trace(struct tracer *tracer, const struct batch *batch)
 
 		if (event->flags & EVENT_ELLIPSIS)
 			continue;
+		prefetch_text(batch, i);
 		read_event(tracer, batch, i, &made);
 		if (event->flags & EVENT_SYSCALL) {
 			follow_syscall(tracer, &recent, event, &made);
