@@ -12,21 +12,11 @@ from ._text import NAME, shown, within
 
 MAX_KINDS, MAX_THREADS, MAX_PIECES = 10_000, 300, 60_000
 _BYTES = 2_500_000
-_KEY = ("boot", "process", "tid", "comm", "call", "path", "success", "expected", "deviation")
-
-# The table "seconds" does not tell one type of record from another, but those are all landmarks.
-_COUNTED = """
-    SELECT boot, process, tid, comm, syscall AS call, path, success, expected, deviation,
-           events, first, last, event
-    FROM seconds WHERE syscall IS NOT NULL
-    UNION ALL
-    SELECT boot, process, tid, comm, type, path, success, expected, deviation,
-           1, time, coalesce(latest, time), event
-    FROM landmarks WHERE syscall IS NULL"""
+_KEY = "boot, process, pid, tid, comm, exe, call, path, candidates, success, expected, deviation"
 
 # A second copy of the autopilot, which starts while the first one runs, is not the pilot.
 # What drives a file that a finding names, by that name or another, has its place in $2 as "named".
-_RANKED = """
+_RANKED = f"""
     CREATE OR REPLACE TEMP TABLE report_ranked AS
     WITH pilots AS (
         SELECT a.process FROM autopilot a
@@ -41,14 +31,12 @@ _RANKED = """
         ) n(its_boot) ON boot = its_boot AND coalesce(inode, path) = object
         GROUP BY ALL
     ), alike AS (
-        SELECT boot, process, tid, comm, coalesce(syscall, type) AS call, path, success, expected,
-               deviation, bool_or(syscall IS NOT NULL) AS is_call,
+        SELECT {_KEY},
+               bool_or(syscall IS NOT NULL) AS is_call,
                bool_or(action IN ('write', 'control')) AS drives,
-               arg_min(pid, event) AS pid, arg_min(exe, event) AS exe,
-               array_to_string(list_sort(list(DISTINCT candidates)), ' ') AS candidates,
                sum(events)::BIGINT AS total, min(event) AS event,
                arg_min(file, event) AS file, arg_min(line, event) AS line
-        FROM activity GROUP BY ALL
+        FROM (SELECT *, coalesce(syscall, type) AS call FROM activity) GROUP BY ALL
     ), judged AS (
         SELECT * REPLACE (CASE WHEN drives THEN named END AS named),
                coalesce(process IN (SELECT process FROM pilots), false) AS pilot,
@@ -122,10 +110,12 @@ _PIECES = """
     GROUP BY kind"""
 
 
-def with_kinds(source: str) -> str:
-    """SQL for the rows of a query that has the columns of the key, each with its "kind"."""
-    same = " AND ".join(f"s.{name} IS NOT DISTINCT FROM k.{name}" for name in _KEY)
-    return f"SELECT s.*, kind FROM ({source}) s JOIN report_kinds k ON {same}"
+def with_kinds(table: str) -> str:
+    """SQL for the rows of events or tallies, each with its "kind"."""
+    same = " AND ".join(f"s.{name} IS NOT DISTINCT FROM k.{name}" for name in _KEY.split(", "))
+    return f"""
+        SELECT s.*, kind FROM (SELECT *, coalesce(syscall, type) AS call FROM {table}) s
+        JOIN report_kinds k ON {same}"""
 
 
 def _share(sizes: list[int]) -> int:
@@ -153,7 +143,8 @@ def kinds(
         f"""CREATE OR REPLACE TEMP TABLE report_seconds AS
         SELECT kind, boot, epoch_us(min(first)) AS first, epoch_us(max(last)) AS last,
                sum(events)::BIGINT AS total, min(event) AS event
-        FROM ({with_kinds(_COUNTED)}) WHERE first IS NOT NULL AND list_contains($1::BIGINT[], boot)
+        FROM ({with_kinds("tallies")})
+        WHERE first IS NOT NULL AND list_contains($1::BIGINT[], boot)
         GROUP BY kind, boot, epoch_us(first) // 1000000""",
         boots,
     )

@@ -17,8 +17,7 @@ from ._kinds import with_kinds
 from ._text import NAME, embedded, shown
 
 MAX_SINGLES = 500_000
-_RARE, _ALL_LANDMARKS = 2000, 100
-"""Sizes of a kind. With no finding, a long log is not read again for what is not in "landmarks"."""
+_RARE = 2000
 _EVERYWHERE = 1 << 62
 
 _TIERS = """
@@ -49,12 +48,17 @@ _NEAR = """
         FROM (SELECT away, sum(total) OVER (ORDER BY away) AS nearer FROM placed)
     )"""
 
-_CANDIDATES = """
+_CANDIDATES = f"""
     CREATE OR REPLACE TEMP TABLE report_singles AS
-    SELECT kind, tier, boot, stamp AS time, width, file, line
-    FROM ({}) e JOIN report_tiers USING (kind)
-    WHERE list_contains($1::INT[], tier)
-       OR (tier, boot, stamp // 1000000) IN (SELECT (tier, boot, second) FROM report_near)"""
+    SELECT kind, tier, boot, epoch_us(time) AS time, file::VARCHAR AS file, line,
+           coalesce(epoch_us(latest) - epoch_us(time), 0) AS width
+    FROM ({with_kinds("events")}) e JOIN report_tiers USING (kind)
+    WHERE e.time IS NOT NULL AND (
+        list_contains($1::INT[], tier)
+        OR (tier, boot, epoch_us(e.time) // 1000000) IN (
+            SELECT (tier, boot, second) FROM report_near
+        )
+    )"""
 
 _PACKED = """
     SELECT kind, list(step ORDER BY place) AS steps, list(width ORDER BY place) AS widths,
@@ -108,10 +112,7 @@ def singles(database: Database) -> dict[str, Any]:
 
     A tier's "reach" is how near to a mark it has all its events, and null if it has every one.
     """
-    marks = database.rows(
-        "SELECT boot, list(mark ORDER BY mark) AS times FROM report_marks GROUP BY 1"
-    )
-    database.table(_TIERS, MAX_SINGLES, _RARE if marks else _ALL_LANDMARKS)
+    database.table(_TIERS, MAX_SINGLES, _RARE)
     tiers = database.rows("SELECT kind, tier, total::BIGINT AS total FROM report_tiers")
     totals = [sum(row["total"] for row in tiers if row["tier"] == tier) for tier in range(3)]
     shares = _shares(totals)
@@ -121,21 +122,16 @@ def singles(database: Database) -> dict[str, Any]:
     database.table("CREATE OR REPLACE TEMP TABLE report_near (tier INT, boot INT8, second INT8)")
     for tier in parts:
         database.table(_NEAR, tier, shares[tier])
-    near = database.rows("SELECT 1 FROM report_near LIMIT 1")
-    busy = any(row["total"] > _ALL_LANDMARKS for row in tiers if row["tier"] in whole)
-    table = "events" if near or busy else "landmarks"
-    source = f"""
-        SELECT boot, process, tid, comm, coalesce(syscall, type) AS call, path, success, expected,
-               deviation, epoch_us(time) AS stamp, file::VARCHAR AS file, line,
-               coalesce(epoch_us(latest) - epoch_us(time), 0) AS width
-        FROM {table} WHERE time IS NOT NULL"""
-    database.table(_CANDIDATES.format(with_kinds(source)), whole)
+    database.table(_CANDIDATES, whole)
     reaches = {tier: _trim(database, tier, shares[tier]) for tier in parts}
 
     files = [
         row["file"] for row in database.rows("SELECT DISTINCT file FROM report_singles ORDER BY 1")
     ]
     packed = [[*row.values()] for row in database.rows(_PACKED, files)]
+    marks = database.rows(
+        "SELECT boot, list(mark ORDER BY mark) AS times FROM report_marks GROUP BY 1"
+    )
     return {
         "files": shown(files, NAME),
         "marks": {row["boot"]: row["times"] for row in marks},
