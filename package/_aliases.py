@@ -64,6 +64,9 @@ ALIASES = {
     "vault.store:Store.shelf(name)": "archive",
     "vault.store:Store.shelves()": "archives",
     # A name that has moved to another module, which is imported only when the name is asked for.
+    "analysis.report._page:MAX_ROWS": "analysis.report._kinds:MAX_KINDS",
+    "analysis.report._timeline:MAX_PIECES": "analysis.report._kinds:MAX_PIECES",
+    "analysis.report._timeline:MAX_THREADS": "analysis.report._kinds:MAX_THREADS",
     "core.native:CALL": "core._calls:CALL",
     "profiler.collect:Program": "profiler._programs:Program",
     "profiler.evidence:StepKey": "profiler._keys:StepKey",

@@ -150,7 +150,7 @@ def kinds(
     )
     sizes = database.rows("SELECT count(*) AS size FROM report_seconds GROUP BY kind")
     pieces = database.rows(_PIECES, _share([row["size"] for row in sizes]))
-    drawn = [[*row.values(), []] for row in database.rows(_DRAWN, len(rows))]
+    drawn: list[list[Any]] = [[*row.values(), []] for row in database.rows(_DRAWN, len(rows))]
     for row in pieces:
         drawn[row["kind"]][-1] = row["pieces"]
     [count] = database.rows("SELECT count(*) AS kinds FROM report_ranked WHERE NOT expected")

@@ -15,11 +15,9 @@ from ..tables import _values
 from ..tables._database import Database
 from . import _findings
 from ._graph import graph
-from ._kinds import MAX_KINDS
 from ._text import embedded, shown
 from ._timeline import timeline
 
-MAX_ROWS = MAX_KINDS
 _LISTED = 200
 _PAGE = files(__package__) / "page"
 _SCRIPTS = (
@@ -45,7 +43,8 @@ def render(
 ) -> str:
     marks, doubts = _findings.marks(database, assessment.invariants), assessment.doubts[:_LISTED]
     suspects = sorted({mark.process for mark in marks if mark.process is not None})
-    boots = sorted({it.boot for it in (*marks, *doubts) if it.boot is not None})
+    named = {mark.boot for mark in marks} | {doubt.boot for doubt in doubts}
+    boots = sorted(boot for boot in named if boot is not None)
     script = "\n".join(['"use strict";', *(_read(f"{name}.js") for name in _SCRIPTS)])
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_read),

@@ -13,6 +13,8 @@ PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touc
 
 
 def report(log, *options):
+    """Without options it checks one invariant, as the others take longer than the page."""
+    options = options or ("--only", "actuators")
     out = log.with_suffix(".html")
     cli.ellipsis("report", log, *options, "-o", out)
     return out

@@ -9,6 +9,7 @@ import pytest
 
 from support import cli, flights
 from support.browser import PHONE, report
+from support.flight_logs import LoggedFlight
 
 GREEN = "rgb(46, 125, 50)"
 STATUS = {"clean": 0, "violated": 1, "inconclusive": 3}
@@ -44,7 +45,8 @@ def top(page, selector):
 def test_the_first_screen_agrees_with_check(visit, tmp_path, scenario, word):
     log = saved(tmp_path, flights.SCENARIOS[scenario]())
     checked = json.loads(cli.ellipsis("check", log, "--json", status=STATUS[word]).out)
-    page = visit(report(log))
+    cli.ellipsis("report", log, "-o", tmp_path / "a.html")
+    page = visit(tmp_path / "a.html")
     assert page.inner_text("#verdict") == checked["headline"]
     assert checked["headline"].lower().startswith(word)
     assert top(page, "#verdict") < 200
@@ -90,6 +92,18 @@ def test_each_vehicle_has_its_own_verdict(visit, tmp_path):
     assert all(f"of {node}" in " ".join(printed(page)) for node in fleet)
 
 
+def test_a_finding_says_what_the_vehicle_did_next(visit, tmp_path):
+    flight = LoggedFlight().start().cruise(1).arm().cruise(1)
+    flight.touch(flight.run("/tmp/evil"), flights.MOTORS[0])
+    log, flown = flight.cruise(1).disarm().stop().save(tmp_path)
+    page = visit(report(log, "--flight-log", flown, "--only", "actuators"))
+    assert "disarmed" in page.inner_text(".finding .then")
+    assert re.search(r"is whole\..* within [\d.]+ ms", page.inner_text(".flight-log"))
+    armed, mark = (page.locator(f"#lanes .{n} .note").bounding_box() for n in ("armed", "marks"))
+    assert (mark["x"] - armed["x"]) / armed["width"] == pytest.approx(0.5, abs=0.1)
+    assert "then disarmed" in page.text_content("#flown")
+
+
 def test_a_log_without_syscalls_has_a_report_too(visit, tmp_path):
     page = visit(report(saved(tmp_path, "type=USER_LOGIN msg=audit(1750000000.000:7): pid=3\n")))
     assert "USER_LOGIN" in page.inner_text("#rows")
@@ -99,7 +113,8 @@ def test_an_invariant_may_put_anything_in_a_findings_columns(visit, tmp_path):
     (tmp_path / "odd.sql").write_text("""
         SELECT 'odd' AS finding, 'x' AS boot, 1e99 AS process, [1] AS paths, 3 AS last, time
         FROM (VALUES ('soon'), ('2025-06-15 15:06:40.5'), ('9999-12-31'), (NULL)) t(time)""")
-    page = visit(report(saved(tmp_path, flights.SCENARIOS["honest"]()), "-i", tmp_path / "odd.sql"))
+    log = saved(tmp_path, flights.SCENARIOS["honest"]())
+    page = visit(report(log, "-i", tmp_path / "odd.sql", "--only", "odd"))
     assert page.locator(".finding").count() == 4
     page.click("#finding-2 .link")
     assert "15:06:40.48" in page.inner_text("#range")

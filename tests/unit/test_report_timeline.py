@@ -299,7 +299,7 @@ def test_the_flight_is_on_the_findings_axis_with_its_peaks(visit, attack, tmp_pa
             SELECT 0, 0, make_timestamp({first} + n * 1000), 1,
                    CASE n WHEN 777 THEN 1999 WHEN 5 THEN 'nan'::DOUBLE ELSE 1500 + n % 7 END
             FROM range(4000) t(n) WHERE n NOT BETWEEN 1000 AND 2100""")
-        verdicts = _invariants.check(database, _invariants.read())
+        verdicts = _invariants.check(database, _invariants.read(only=["actuators"]))
         (tmp_path / "a.html").write_text(_page.write(database, verdicts, "ellipsis report"))
     page = visit(tmp_path / "a.html")
     assert "7.BIN is cut. It lacks its end. " in page.inner_text(".flight-log")

@@ -59,18 +59,14 @@ function chart(view, rows) {
   })];
 }
 
-// What a reader must know of a view, and cannot see.
-function remarks(view) {
-  const told = [], { boot } = view, own = boot.own(kinds);
-  let counts = false, bounded = false;
-  for (const kind of own) {
-    for (const part of view.parts) visit(kind, part, (first, last) => { bounded ||= last > first; }, () => { counts = true; });
-  }
-  if (counts) {
+// What a reader must know of a view that has been drawn in that element, and cannot see.
+function remarks(view, shown) {
+  const told = [], { boot } = view, drawn = (name) => shown.querySelector(`.${name}`);
+  if (drawn("counts")) {
     told.push("Pale bars are only counts: the log is too long for this page to have each event there."
       + " It has those of rare kinds and those nearest to each finding, and 'ellipsis query' gives the rest.");
   }
-  if (bounded) told.push("A thin band is the interval in which events lie: the log does not have their exact times.");
+  if (drawn("bounded")) told.push("A thin band is the interval in which events lie: the log does not have their exact times.");
   const steps = boot.steps.filter(({ time }) => view.columns({ first: time, last: time }));
   for (const { time, seconds } of steps.slice(0, 3)) {
     told.push(`The clock was set ${seconds > 0 ? "forward" : "back"} by ${duration(Math.abs(seconds) * SECOND)} to ${clock(time)}`

@@ -14,11 +14,8 @@ function listenToPrinter() {
     drawCloseUps(PRINTED_WIDTH);
     byId("other-boots").replaceChildren(...boots.filter((boot) => boot !== view.boot || !view.whole).flatMap((boot) => {
       const whole = new View(boot, 0, boot.length, PRINTED_WIDTH);
-      return [
-        element("h3", "", `All of ${boot.name}, ${whole.words}`),
-        element("div", "chart", ...chart(whole, rowsOf(boot, byId("every").checked))),
-        element("p", "quiet", remarks(whole)),
-      ];
+      const drawn = element("div", "chart", ...chart(whole, rowsOf(boot, byId("every").checked)));
+      return [element("h3", "", `All of ${boot.name}, ${whole.words}`), drawn, element("p", "quiet", remarks(whole, drawn))];
     }));
   });
   window.addEventListener("afterprint", () => {

@@ -15,7 +15,7 @@ function drawTimeline(width = widthIn(byId("lanes"))) {
   view = new View(view.boot, view.start, view.end, width);
   byId("lanes").replaceChildren(...chart(view, shownRows));
   byId("range").textContent = `${boots.length > 1 ? `${view.boot.name}, ` : ""}${view.words}`;
-  byId("remarks").textContent = remarks(view);
+  byId("remarks").textContent = remarks(view, byId("lanes"));
 }
 
 function show(boot, start = 0, length = boot.length) {
