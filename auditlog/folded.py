@@ -82,8 +82,8 @@ class Folded:
         return events
 
     def take(self, which: Indices) -> "Folded":
+        own = self.seq.take(which), self.time.take(which), self.idle.take(which)
         if len(self.rows) == len(self):
-            own = (column.take(which) for column in (self.seq, self.time, self.idle))
             return Folded(self.rows.take(which), np.arange(len(which)), *own)
         row = self.row.take(which)
         first = _firsts(row, len(self.rows))
@@ -91,7 +91,6 @@ class Folded:
         used = used[np.argsort(first[used], kind="stable")]
         moved = np.zeros(len(self.rows), np.intp)
         moved[used] = np.arange(len(used))
-        own = (column.take(which) for column in (self.seq, self.time, self.idle))
         return Folded(self.events(which[first[used]]), moved.take(row), *own)
 
     def unfold(self, rows: Mask) -> "Folded":

@@ -21,13 +21,12 @@ _PR_SET_PDEATHSIG = 1
 def _run() -> None:
     # Nothing here multiplies matrices, and each of those threads would reserve a large buffer.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    # Our objects are many and seldom in cycles. Each full collection visits every text of a log.
-    gc.set_threshold(100_000)
     from .main import main
 
     try:
         main()
     finally:
+        # Or Python would go through all that was read, to free it just before it exits.
         gc.freeze()
 
 

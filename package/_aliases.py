@@ -64,6 +64,8 @@ ALIASES = {
     "vault.store:Store.shelf(name)": "archive",
     "vault.store:Store.shelves()": "archives",
     # A name that has moved to another module, which is imported only when the name is asked for.
+    "analysis.export._formats:for_spreadsheets": "analysis.export._csv:for_spreadsheets",
+    "analysis.export._formats:write_csv": "analysis.export._csv:write_csv",
     "analysis.report._page:MAX_ROWS": "analysis.report._kinds:MAX_KINDS",
     "analysis.report._timeline:MAX_PIECES": "analysis.report._kinds:MAX_PIECES",
     "analysis.report._timeline:MAX_THREADS": "analysis.report._kinds:MAX_THREADS",
@@ -72,6 +74,7 @@ ALIASES = {
     "profiler.evidence:StepKey": "profiler._keys:StepKey",
     "profiler.evidence:selection": "profiler._keys:selection",
     "tracing._auxiliary:judged_path": "tracing._released:judged_path",
+    "tracing._auxiliary:names": "tracing._released:names",
     "tracing._auxiliary:number": "tracing._released:number",
     "tracing._auxiliary:task": "tracing._released:task",
 }

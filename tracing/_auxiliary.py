@@ -56,3 +56,8 @@ def arguments(text: bytes) -> str | None:
     body = b" " + b" ".join(bodies(text, b"EXECVE"))
     found = _arguments(body)
     return None if found is None else to_json([a if a is None else readable(a) for a in found])
+
+
+def user(field: bytes, enrichment: bytes) -> bytes:
+    """A name, as the machine that wrote the log knew it. `enrichment` begins with its 0x1d."""
+    return (b" " + enrichment[1:]).partition(b' %s="' % field)[2].partition(b'"')[0]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
-from ..auditlog.strings import Strings, Task, decode, encode, fields
+from ..auditlog.strings import Strings, Task, decode, encode, fields, readable
 from . import _auxiliary, _processes
 from ._calls import Call
 from ._descriptors import Kind as Kind
@@ -208,3 +208,10 @@ def number(text: bytes | None, kind: bytes, name: bytes, base: int = 10) -> int 
         return int(fields(_auxiliary.bodies(text or b"", kind)[0])[name][:20], base)
     except (LookupError, ValueError):
         return None
+
+
+def names(text: bytes) -> tuple[str | None, str | None]:
+    """Of the login user and the present one."""
+    enrichment = b"".join(text.partition(b"\x1d")[1:]).partition(b"\n")[0]
+    login, user = (readable(_auxiliary.user(field, enrichment)) for field in (b"AUID", b"UID"))
+    return login or None, user or None

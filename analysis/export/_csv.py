@@ -41,6 +41,12 @@ def _safe_texts(texts: Any) -> tuple[Any, Any]:
     return (offsets, data) if is_ascii else _texts(_made_safe(texts))
 
 
+def _times(column: Any) -> Any:
+    # Arrow is many times slower at a time that has a zone.
+    plain = column.cast(pa.timestamp(column.type.unit)).cast(pa.string())
+    return pc.binary_join_element_wise(plain, pa.scalar("Z"), pa.scalar(""))
+
+
 def _cells(column: Any) -> tuple[str, int, Any, Any, Any, Any]:
     kind, (present, values, *_) = column.type, column.buffers()
     rows = column.offset, present or b"", values or b""
@@ -52,13 +58,7 @@ def _cells(column: Any) -> tuple[str, int, Any, Any, Any, Any]:
     if pa.types.is_string(kind):
         return "t", *rows, *_safe_texts(column)
     if pa.types.is_timestamp(kind):
-        # Arrow is many times slower at a time that has a zone.
-        plain = column.cast(pa.timestamp(kind.unit)).cast(pa.string())
-        return (
-            "t",
-            *rows,
-            *_texts(pc.binary_join_element_wise(plain, pa.scalar("Z"), pa.scalar(""))),
-        )
+        return "t", *rows, *_texts(_times(column))
     return "b", *rows, *_texts(column.cast(pa.string()))
 
 
@@ -76,3 +76,17 @@ def write_csv(batches: Iterable[pa.RecordBatch], schema: pa.Schema, write: Write
                 write(piece)
         for piece in last.result():
             write(piece)
+
+
+def for_spreadsheets(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """With its texts and times as write_csv() spells them. Release 0.1.0 had this."""
+
+    def convert(column: Any) -> Any:
+        if pa.types.is_timestamp(column.type):
+            return _times(column)
+        if pa.types.is_dictionary(column.type) or pa.types.is_string(column.type):
+            return pa.array([t and as_cell(harmless(t)) for t in column.to_pylist()], pa.string())
+        return column
+
+    names = [as_cell(harmless(name)) for name in batch.schema.names]
+    return pa.RecordBatch.from_arrays(list(map(convert, batch.columns)), names=names)

@@ -117,11 +117,6 @@ def _lines(events: Events, joined: bytes, ends: Numbers) -> Column:
         return pc.ascii_rtrim(_readable(events.texts), "\n")
 
 
-def _user(field: bytes, enrichment: bytes) -> bytes:
-    """As the machine that wrote the log knew them."""
-    return (b" " + enrichment[1:]).partition(b' %s="' % field)[2].partition(b'"')[0]
-
-
 def _keys(written: bytes) -> list[str]:
     return [] if written in (b"", b"(null)") else readable(decode(written)).split("\x01")
 
@@ -262,8 +257,8 @@ class Tabulator:
             "tid": _where(events["tid"], events["tid"] != 0, pa.int64()),
             "comm": self._strings(tasks["comm"]),
             "exe": self._strings(tasks["exe"]),
-            "login": self._strings(added, partial(_user, b"AUID")),
-            "user": self._strings(added, partial(_user, b"UID")),
+            "login": self._strings(added, partial(_auxiliary.user, b"AUID")),
+            "user": self._strings(added, partial(_auxiliary.user, b"UID")),
             "title": self._strings(events["title"], _scanner.title),
             "key": _texts(lambda k: ",".join(_keys(strings[k])) or None, events["key"]),
             "keys": _texts(lambda k: _auxiliary.to_json(_keys(strings[k])), events["key"]),

@@ -3,14 +3,13 @@
 A member's name is only ever cited. Its copy gets a name of ours, and links are never followed.
 """
 
-import os
+import shutil
 import stat
 import tarfile
 import tempfile
 import time
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from io import BufferedReader
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple, cast
@@ -18,24 +17,19 @@ from typing import IO, NamedTuple, cast
 from ...core.errors import InputError
 from . import _unpacking
 from ._files import Allowance, open_input
+from ._spool import Copy, Spool
 
 MAX_MEMBERS, MAX_TAKEN = 2_000_000, 20_000
 SUFFIXES = (
     *(".zip", ".tar", ".tgz", ".txz", ".tzst", ".tbz", ".tbz2"),
     *(f".tar{suffix}" for suffix in _unpacking.SUFFIXES),
 )
+_LONGEST_NAME, _LAST_DATE = 4096, 1 << 33
 _PIECE = 1 << 20
 """No header of a tar may be longer."""
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _ENCRYPTED = 1
 _ERRORS = (tarfile.TarError, zipfile.BadZipFile, RuntimeError, ValueError, *_unpacking.ERRORS)
-
-
-class Member(NamedTuple):
-    name: PurePosixPath
-    """Relative, and with "__" for any ".."."""
-    copy: Path | None
-    """Of its bytes as they are stored, with its date. A link has none."""
 
 
 class _Entry(NamedTuple):
@@ -116,12 +110,13 @@ def _zip(file: BufferedReader) -> Iterator[_Entry]:
         raise EOFError
     with zipfile.ZipFile(file) as archive:
         for member in archive.infolist():
-            name = "" if member.is_dir() else member.filename.replace("\\", "/")
+            name = member.filename.replace("\\", "/")
+            name = "" if name.endswith("/") else name
             written = time.mktime((*member.date_time, 0, 0, -1))
             yield _Entry(name, stat.S_ISLNK(member.external_attr >> 16), written, pieces(member))
 
 
-def is_archive(path: Path) -> bool:
+def is_archive(path: Path | Copy) -> bool:
     """By its content or, if it is too damaged to show that, by its name."""
     with open_input(path) as file:
         if file.peek(4).startswith(_ZIP):
@@ -130,7 +125,7 @@ def is_archive(path: Path) -> bool:
             stream = _Forward(_unpacking.whole(file, tarfile.BLOCKSIZE))
             tarfile.TarInfo.frombuf(stream.read(tarfile.BLOCKSIZE), "utf-8", "surrogateescape")
         except _ERRORS:
-            return path.name.lower().endswith(SUFFIXES)
+            return isinstance(path, Path) and path.name.lower().endswith(SUFFIXES)
     return True
 
 
@@ -139,40 +134,52 @@ def is_litter(name: PurePosixPath | Path) -> bool:
     return name.name.startswith("._") or "__MACOSX" in name.parts
 
 
-def _copy(entry: _Entry, folder: Path, allowance: Allowance) -> Path:
-    with tempfile.NamedTemporaryFile(dir=folder, delete=False) as copy:
-        copy.writelines(allowance.spend(entry.pieces))
-    with suppress(OverflowError, ValueError):
-        os.utime(copy.name, (0, min(max(entry.written, 0), 1 << 33)))
-    return Path(copy.name)
+def _name(entry: _Entry) -> PurePosixPath | None:
+    """Relative, and with "__" for any "..". None for litter, and for what no file can be called."""
+    if len(entry.name) > _LONGEST_NAME or "\0" in entry.name:
+        return None
+    parts = ("__" if part == ".." else part for part in entry.name.split("/"))
+    name = PurePosixPath("/".join(filter(None, parts)))
+    return name if name.name and not is_litter(name) else None
 
 
-def extract(
-    archive: Path, wanted: Callable[[PurePosixPath], bool], folder: Path, cited: Path | None = None
-) -> list[Member]:
-    """Copy the wanted members into `folder`, in the archive's order. Errors name `cited`."""
-    taken: list[Member] = []
+def members(
+    archive: Path | Copy, cited: Path, wanted: Callable[[PurePosixPath], bool], spool: Spool
+) -> Iterator[tuple[PurePosixPath, Copy | None]]:
+    """The wanted ones in the archive's order, each with its bytes as stored. A link has none."""
+    size, taken = archive.stat().st_size, 0
     try:
         with open_input(archive) as file:
-            size = os.fstat(file.fileno()).st_size
             is_zip = file.peek(4).startswith(_ZIP)
             entries = _zip(file) if is_zip else _tar(file, Allowance(size))
             allowance = Allowance(size)
             for count, entry in enumerate(entries, 1):
                 if count > MAX_MEMBERS:
                     raise OSError(f"it has over {MAX_MEMBERS:,} members")
-                parts = ("__" if part == ".." else part for part in entry.name.split("/"))
-                name = PurePosixPath("/".join(filter(None, parts)))
-                if not name.name or is_litter(name) or not wanted(name):
+                if not (name := _name(entry)) or not wanted(name):
                     continue
-                if len(taken) == MAX_TAKEN:
+                if (taken := taken + 1) > MAX_TAKEN:
                     raise OSError(f"over {MAX_TAKEN:,} of its members could be logs")
-                taken.append(
-                    Member(name, None if entry.is_link else _copy(entry, folder, allowance))
-                )
+                pieces = allowance.spend(entry.pieces)
+                written = entry.written if 0 <= entry.written < _LAST_DATE else 0
+                yield name, None if entry.is_link else spool.add(pieces, written)
     except EOFError:
         cause = "the archive is cut short: unpack what is left of it, and give that folder"
-        raise InputError(cause, cited or archive) from None
+        raise InputError(cause, cited) from None
     except _ERRORS as error:
-        raise InputError(f"the archive cannot be read: {error}", cited or archive) from None
-    return taken
+        raise InputError(f"the archive cannot be read: {error}", cited) from None
+
+
+def extract(
+    archive: Path, wanted: Callable[[PurePosixPath], bool], folder: Path
+) -> Iterator[tuple[PurePosixPath, Path | None]]:
+    """As members(), but each copy is a file in `folder`."""
+    spool = Spool()
+    for name, copy in members(archive, archive, wanted, spool):
+        if not copy:
+            yield name, None
+            continue
+        with copy.open() as data, tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
+            shutil.copyfileobj(data, file)
+        spool.drop(copy)
+        yield name, Path(file.name)

@@ -19,6 +19,7 @@ import zstandard
 
 from ...core.errors import InputError
 from . import _unpacking
+from ._spool import Copy
 
 BLOCK = 4 << 20
 MAX_RATIO, _RATIO_FROM = 500, 256 << 20
@@ -95,7 +96,9 @@ class LogText:
         return _as_text(_bounded(self._unpacked(), self._file, self._name, self._shared))
 
 
-def open_input(path: Path) -> BufferedReader:
+def open_input(path: Path | Copy) -> BufferedReader:
+    if isinstance(path, Copy):
+        return path.open()
     try:
         return path.open("rb")
     except OSError as error:

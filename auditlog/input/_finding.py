@@ -2,20 +2,19 @@
 
 import os
 import re
-import shutil
 import sys
-import tempfile
+import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path, PurePath, PurePosixPath
 from typing import NamedTuple
 
 from ...core.errors import InputError
 from ..strings import NODE
 from . import _archives, _laurel
-from ._files import LogText, open_input
+from ._files import BLOCK, LogText, open_input
+from ._spool import Copy, Spool
 from ._unpacking import COMPRESSED
 
 _AUDITDS = re.compile(rf"audit\.log(?:\.\d{{1,6}}|-\d{{8,10}})?{COMPRESSED}", re.IGNORECASE)
@@ -30,7 +29,7 @@ _ABOVE = ("", "log/", "var/log/", "*/var/log/")
 class File(NamedTuple):
     name: Path
     """By which it is cited. A member's is ARCHIVE/MEMBER."""
-    path: Path
+    path: Path | Copy
     """Where its bytes are, to be read more than once."""
     archive: "File | None" = None
 
@@ -43,7 +42,7 @@ def _has_a_logs_name(path: PurePath) -> bool:
     return bool(_AUDITDS.fullmatch(path.name) or _SEALERS.fullmatch(path.name))
 
 
-def _is_audit_log(name: PurePath, path: Path) -> bool:
+def _is_audit_log(name: PurePath, path: Path | Copy) -> bool:
     """Among the other logs of a machine."""
     if _has_a_logs_name(name):
         return True
@@ -75,15 +74,12 @@ class Finder:
         """Those of which every log is read."""
         self.left_out: dict[str, None] = {}
         """A sentence on each thing that looks like an audit log, and is not read."""
-
-    @cached_property
-    def _spool(self) -> tempfile.TemporaryDirectory[str]:
-        return tempfile.TemporaryDirectory(prefix="ellipsis-")
+        self._spool = Spool()
 
     def files(self, path: Path) -> Iterator[File]:
         if os.path.isdir(path):
-            for file in self._in_folder(path):
-                yield from self.files(file)
+            for log in self._in_folder(path):
+                yield from self.files(log)
             return
         outer = next(filter(os.path.isfile, path.parents), None)
         if outer and _archives.is_archive(outer):
@@ -94,14 +90,12 @@ class Finder:
         self.given.append(path)
         yield from self._in_archive(file) if _archives.is_archive(file.path) else [file]
 
-    def _rereadable(self, name: Path) -> Path:
+    def _rereadable(self, name: Path) -> Path | Copy:
         piped = str(name) == "-"
         with open(sys.stdin.fileno(), "rb", closefd=False) if piped else open_input(name) as file:
             if name.is_file() and not piped and file.seekable():
                 return name
-            with tempfile.NamedTemporaryFile(dir=self._spool.name, delete=False) as copy:
-                shutil.copyfileobj(file, copy)
-        return Path(copy.name)
+            return self._spool.add(iter(lambda: file.read(BLOCK), b""), time.time())
 
     def _best(self, whole: Path, logs: Collection[PurePath]) -> PurePath:
         """Which folder of a card to read, given the logs on it."""
@@ -119,7 +113,7 @@ class Finder:
                     whole,
                 )
         for other in others:
-            self.left_out[f"{whole / other}: its logs are not read, but {whole / best}'s"] = None
+            self.left_out[f"{whole / other}: its logs are not read: those in {best} are"] = None
         return best
 
     def _in_folder(self, folder: Path) -> list[Path]:
@@ -156,17 +150,15 @@ class Finder:
             likely = is_log(name) or "audit" in name.name.lower()
             return name == within or (likely and name.is_relative_to(within or ""))
 
-        copies: dict[PurePath, Path] = {}
-        for name, copy in _archives.extract(
-            archive.path, wanted, Path(self._spool.name), archive.name
-        ):
+        copies: dict[PurePath, Copy] = {}
+        for name, copy in _archives.members(archive.path, archive.name, wanted, self._spool):
             cited = archive.name / name
             if copy and (name == within or _is_audit_log(name, copy)):
                 if name in copies:
                     self.left_out[f"{cited}: only the last member of this name is read"] = None
                 copies[name] = copy
             elif copy:
-                copy.unlink()
+                self._spool.drop(copy)
             elif name == within or _has_a_logs_name(name):
                 self.left_out[f"{cited}: it is a link, and is not read"] = None
         if not copies:
@@ -180,6 +172,6 @@ class Finder:
         here = within and any(name.parent == within for name in copies)
         folder = within if here else self._best(archive.name, copies)
         chosen = sorted(name for name in copies if name.parent == folder)
-        for name in (name for name in chosen if _archives.is_archive(copies[name])):
-            raise InputError("an archive within an archive is not opened", archive.name / name)
+        if inner := next((name for name in chosen if _archives.is_archive(copies[name])), None):
+            raise InputError("an archive within an archive is not opened", archive.name / inner)
         return [File(archive.name / name, copies[name], archive) for name in chosen]

@@ -47,10 +47,12 @@ static void ask_about(const char *text, Py_ssize_t size)
 	result = PyObject_CallFunction(field(module, "read_tasks"), "[y#]{}[y]", text, size, "");
 	require(result);
 	Py_DECREF(result);
-	result = PyObject_CallFunction(field(module, "tabulate"), "[Oy#]{}[y]", Py_None, text, size, "");
+	result = PyObject_CallFunction(field(module, "tabulate"), "[Oy#]{}[y]", Py_None,
+				       text, size, "");
 	require(result);
 	Py_DECREF(result);
-	result = PyObject_CallFunction(field(module, "having"), "[y#O]s", text, size, Py_None, "PATH");
+	result = PyObject_CallFunction(field(module, "having"), "[y#O]s", text, size, Py_None,
+				       "PATH");
 	require(result && PyList_GET_SIZE(result) <= 1);
 	Py_DECREF(result);
 }

@@ -6,6 +6,8 @@ import hashlib
 import io
 import json
 import lzma
+import os
+import signal
 import subprocess
 import tarfile
 import zipfile
@@ -103,6 +105,15 @@ def test_an_archive_on_standard_input():
     command = [cli.PROGRAM, "reconstruct", "-"]
     found = subprocess.run(command, input=gzip.compress(tar(CARD)), capture_output=True, check=True)
     assert found.stdout == records(*range(1, 9))
+
+
+def test_no_copy_is_left_behind_when_the_reader_of_the_output_goes_away(tmp_path):
+    card = pack(tmp_path, {"audit.log": records(*range(1, 9000))})
+    (scratch := tmp_path / "scratch").mkdir()
+    command, environment = [cli.PROGRAM, "reconstruct", card], os.environ | {"TMPDIR": str(scratch)}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as process:
+        assert process.stdout.readline() == records(1)
+    assert (process.returncode, list(scratch.iterdir())) == (-signal.SIGPIPE, [])
 
 
 def test_logs_of_any_name_are_known_by_their_records(tmp_path):

@@ -7,7 +7,7 @@ import pyarrow.csv
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ellipsis_audit.analysis.export._csv import write_csv
+from ellipsis_audit.analysis.export._csv import for_spreadsheets, write_csv
 from ellipsis_audit.auditlog.input import _scanner
 from ellipsis_audit.auditlog.strings import (
     Strings,
@@ -44,6 +44,7 @@ def test_csv_is_arrows_with_each_text_made_safe(rows):
     safe = pa.array([text and as_cell(harmless(text)) for text in texts], pa.string())
     texts, numbers = pa.array(texts, pa.string()), pa.array(numbers, pa.int64())
     ours = pa.record_batch({"=a": texts, "b": texts.dictionary_encode(), "c": numbers})
+    assert for_spreadsheets(ours)["b"] == safe
     sink = pa.BufferOutputStream()
     pyarrow.csv.write_csv(pa.record_batch({"'=a": safe, "b": safe, "c": numbers})[1:], sink)
     assert spelled(ours[1:]) == sink.getvalue().to_pybytes()

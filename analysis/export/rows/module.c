@@ -53,7 +53,7 @@ static inline char *put_escaped(char *out, unsigned char byte)
 	}
 	*out++ = '\\';
 	if (byte == '\n' || byte == '\r' || byte == '\t') {
-		*out++ = byte == '\n' ? 'n' : byte == '\r' ? 'r' : 't';
+		*out++ = (char)(byte == '\n' ? 'n' : byte == '\r' ? 'r' : 't');
 		return out;
 	}
 	*out++ = 'x';

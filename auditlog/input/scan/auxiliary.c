@@ -92,7 +92,7 @@ PyObject *tabulate(PyObject *Py_UNUSED(self), PyObject *args)
 {
 	PyObject *texts, *rows, *joined, *result = NULL;
 	struct strings strings = { 0 };
-	Py_ssize_t size = 0;
+	Py_ssize_t size = 0, row_size = sizeof(struct told);
 
 	if (!PyArg_ParseTuple(args, "O!O!O!", &PyList_Type, &texts, &PyDict_Type, &strings.ids,
 			      &PyList_Type, &strings.texts))
@@ -102,9 +102,10 @@ PyObject *tabulate(PyObject *Py_UNUSED(self), PyObject *args)
 
 		size += PyBytes_Check(text) ? PyBytes_GET_SIZE(text) : 0;
 	}
-	rows = PyBytes_FromStringAndSize(NULL, PyList_GET_SIZE(texts) * (Py_ssize_t)sizeof(struct told));
+	rows = PyBytes_FromStringAndSize(NULL, PyList_GET_SIZE(texts) * row_size);
 	joined = rows ? PyBytes_FromStringAndSize(NULL, size) : NULL;
-	if (joined && tell(texts, &strings, (void *)PyBytes_AS_STRING(rows), PyBytes_AS_STRING(joined)))
+	if (joined &&
+	    tell(texts, &strings, (void *)PyBytes_AS_STRING(rows), PyBytes_AS_STRING(joined)))
 		result = PyTuple_Pack(2, rows, joined);
 	Py_XDECREF(rows);
 	Py_XDECREF(joined);
@@ -146,7 +147,7 @@ static bool eat_decimal(struct span *s, long *number)
 	return s->at != start;
 }
 
-/* Return where the JSON ends, or NULL. It takes up to twice the body's size, as @room does once. */
+/* Return where the JSON ends, or NULL. @out has twice the body's size, and @room has that size. */
 static char *put_arguments(char *out, struct span body, char *room)
 {
 	long count, index;
@@ -156,7 +157,8 @@ static char *put_arguments(char *out, struct span body, char *room)
 	for (long i = 0; i < count; i++) {
 		struct span word, text;
 
-		if (!eat(&body, " a") || !eat_decimal(&body, &index) || index != i || !eat(&body, "="))
+		if (!eat(&body, " a") || !eat_decimal(&body, &index) || index != i ||
+		    !eat(&body, "="))
 			return NULL;
 		word = eat_word(&body);
 		text = decoded(word, room);

@@ -81,9 +81,11 @@ static struct task read_task(struct strings *strings, struct span text, char *ro
 	task.exe = number_of(strings, decoded(exe, room));
 	comm = decoded(comm, room);
 	task.comm = number_of(strings, comm);
+	/* The pid and the name, side by side, stand for the thread. */
 	memmove(room + sizeof(task.pid), comm.at, length(comm));
 	memcpy(room, &task.pid, sizeof(task.pid));
-	task.thread = number_of(strings, (struct span){ room, room + sizeof(task.pid) + length(comm) });
+	value = (struct span){ room, room + sizeof(task.pid) + length(comm) };
+	task.thread = number_of(strings, value);
 	return task;
 }
 
