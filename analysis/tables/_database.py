@@ -117,8 +117,9 @@ class Database:
             name: sql.read_parquet(str(folder / name), hive_partitioning=False)
             for name in _reading.FILES
         }
-        events, columns = files.pop("events"), "* EXCLUDE (landmark)"
+        events, columns = files.pop("events"), "* EXCLUDE (landmark, exemplar)"
         files["landmarks"] = events.filter("landmark").project(columns)
+        files["exemplars"] = events.filter("exemplar").project(columns)
         if reading.whole:
             self._made.add("events")
             files["events"] = events.project(columns)

@@ -1,5 +1,7 @@
 """Chooses the events that are worth a row of their own, and counts the rest by the second."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -36,11 +38,18 @@ _FLAGS = int(Flag.FINISHED | Flag.FAILED | Flag.RECONSTRUCTED)
 
 REST = pa.schema(
     {
-        **dict.fromkeys(("landmark", "events", "bytes", "event", "last_event"), pa.int64()),
+        **dict.fromkeys(("exemplar", "events", "bytes", "event", "last_event"), pa.int64()),
         **dict.fromkeys(("first", "last"), pa.timestamp("us")),
     }
 )
-"""The events of one kind in one second that are no landmarks, with a landmark that is like them."""
+"""The events of one kind in one second that are no landmarks. An exemplar is a kind's first."""
+
+
+class Choice(NamedTuple):
+    landmarks: Mask
+    exemplars: Numbers
+    """Their event numbers, be they in this part or before it."""
+    rest: pa.Table
 
 
 def _spanning(cells: Numbers, lows: Numbers, highs: Numbers) -> tuple[Numbers, Numbers]:
@@ -130,16 +139,16 @@ class Landmarks:
             self._kinds[key] = first, count + int(counts[index])
         return which[turn + seen[own] < FIRST]
 
-    def choose(self, part: Part) -> tuple[Mask, pa.Table]:
-        """Which events are landmarks, and the REST."""
+    def choose(self, part: Part) -> Choice:
         folded, rows = part.folded, part.folded.rows
         ordinary = self._ordinary(rows)
         kind, kinds = self._kinds_in(part, ordinary)
         chosen = folded.each(~ordinary)
         chosen[self._leading(part, kind, kinds)] = True
         chosen[part.strands.after(self._max_pause)] = True
+        exemplars = np.array([self._kinds.get(it, (0, 0))[0] for it in kinds])
         if chosen.all():
-            return part.real, REST.empty_table()
+            return Choice(part.real, exemplars, REST.empty_table())
 
         # The landmarks go in a cell apart, which is left out.
         cells = codes(np.where(chosen, -1, folded.time // NS_PER_S * len(kinds) + kind))
@@ -147,7 +156,7 @@ class Landmarks:
         written = np.zeros(len(counts), np.int64)
         np.add.at(written, cells, folded.each(self._written(rows)))
         first, last = _spanning(cells, folded.time, folded.latest())
-        like = np.array([self._kinds.get(it, (0, 0))[0] for it in kinds])[kind[samples]]
-        columns = like, counts, written, *_spanning(cells, part.numbers, part.numbers)
+        columns = exemplars[kind[samples]], counts, written, *_spanning(cells, part.numbers, part.numbers)
         columns += first // NS_PER_US, last // NS_PER_US
-        return chosen & part.real, pa.table([c[~chosen[samples]] for c in columns], schema=REST)
+        rest = pa.table([column[~chosen[samples]] for column in columns], schema=REST)
+        return Choice(chosen & part.real, exemplars, rest)

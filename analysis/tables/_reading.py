@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from ...auditlog.log import Log
@@ -17,7 +18,7 @@ _PLAIN_TIMES = pa.schema(
     [(f.name, pa.timestamp("us") if f.type == TIME else f.type) for f in SCHEMA]
 )
 FILES = {
-    "events": _PLAIN_TIMES.append(pa.field("landmark", pa.bool_())),
+    "events": pa.schema([*_PLAIN_TIMES, ("landmark", pa.bool_()), ("exemplar", pa.bool_())]),
     "between_landmarks": REST,
     "deviations": _facts.DEVIATIONS,
     "unbindings": _facts.UNBINDINGS,
@@ -66,12 +67,13 @@ def read(log: Log, folder: Path, max_pause: float, paths: str, whole: bool) -> R
             counts.add(part.folded)
             files["deviations"].add(_facts.deviations(log, part.folded.rows))
             files["unbindings"].add(_facts.unbindings(log, part.folded.rows))
-            chosen, rest = landmarks.choose(part)
+            chosen, exemplars, rest = landmarks.choose(part)
             files["between_landmarks"].add(rest)
             left_out |= len(rest) > 0
             for which in part.slices(part.real if whole else chosen):
                 table = tabulator.table(part, which).cast(_PLAIN_TIMES)
-                files["events"].add(table.append_column("landmark", pa.array(chosen[which])))
+                flags = chosen[which], np.isin(part.numbers[which], exemplars)
+                files["events"].add(pa.table([*table.columns, *flags], schema=FILES["events"]))
             # Or it would stay in memory while the next is made.
             del part
         for file in files.values():

@@ -1,17 +1,17 @@
--- Every event, in few rows: each landmark, and the rest of those that are alike in each second.
--- Beside the counts, a row has the columns of its landmark, or of one that is like its events.
-WITH landmark AS NOT MATERIALIZED (
-    SELECT event, file, line, boot, process, pid, tid, comm, exe, type, types, syscall, action,
-           success, path, path_kind, inode, candidates, deviation, expected, target, target_pid,
-           signal, targets, key, arch, path_mark, reconstructed, time, latest,
-           CASE WHEN action IN ('read', 'write', 'control') THEN a0 END AS descriptor,
-           CASE WHEN action = 'write' AND success THEN exit END AS bytes
+-- Every event, in few rows: each landmark, and the rest of each kind in each second. Those take all
+-- but their counts from an exemplar, of which there are few, so that the join needs little memory.
+SELECT boot, process, pid, tid, comm, exe, type, types, syscall, action, success,
+       path, path_kind, inode, candidates, deviation,
+       CASE WHEN action IN ('read', 'write', 'control') THEN a0 END AS descriptor,
+       events, reconstructed, first, last, event, last_event, file, line,
+       expected, target, target_pid, signal, key, arch, path_mark,
+       CASE WHEN action = 'write' AND success AND exit IS NOT NULL THEN bytes END AS bytes,
+       targets
+FROM (
+    SELECT *, 1::BIGINT AS events, exit AS bytes, event AS last_event,
+           time AS first, coalesce(latest, time) AS last
     FROM landmarks
+    UNION ALL BY NAME
+    SELECT e.* EXCLUDE (event, file, line), b.*
+    FROM between_landmarks b JOIN exemplars e ON e.event = b.exemplar
 )
-SELECT * EXCLUDE (time, latest), 1::BIGINT AS events, event AS last_event,
-       time AS first, coalesce(latest, time) AS last
-FROM landmark
-UNION ALL BY NAME
-SELECT l.* EXCLUDE (event, file, line, time, latest, bytes), r.* EXCLUDE (landmark, bytes),
-       CASE WHEN l.bytes IS NOT NULL THEN r.bytes END AS bytes
-FROM between_landmarks r JOIN landmark l ON l.event = r.landmark
