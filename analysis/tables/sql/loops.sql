@@ -24,7 +24,7 @@ WITH calls AS (
 ), spells AS (
     -- The period is measured 5 s at a time, or a step of the clock would swell it.
     SELECT b.process, epoch(max(last) - min(first)) / nullif(sum(events) - 1, 0) AS period
-    FROM seconds s JOIN beats b
+    FROM tallies s JOIN beats b
       ON (s.process, s.syscall, s.descriptor, s.comm) = (b.process, b.syscall, b.descriptor, b.comm)
      AND s.tid IS NOT DISTINCT FROM b.tid
     GROUP BY b.process, epoch_us(first) // 5000000
