@@ -141,6 +141,12 @@ def sensor_bus(log):
     log.call(task, "ioctl", 3, 0x40206B00, BUFFER, exit=2)
 
 
+@deed("inconclusive", None, "/dev/gpiomem")
+def pins_through_a_mapping(log):
+    log.open(task := log.run("/usr/bin/python3"), "/dev/gpiomem", 3, O_RDWR)
+    log.call(task, "mmap", 0, 4096, 3, 1, exit=4096, side=[("MMAP", "fd=3 flags=0x1")])
+
+
 @deed("clean")
 def looking(log):
     task = log.run("/usr/bin/python3")

@@ -215,3 +215,26 @@ def test_a_ground_station_that_loses_the_link_accuses_no_one(tmp_path):
     sql = "SELECT armed FROM flights ORDER BY event, armed DESC"
     out = cli.ellipsis("query", log, "--flight-log", heard, sql, "--format=csv").out
     assert out.split()[1:2] == ["true"]
+
+
+def test_a_verdict_does_not_depend_on_the_logs_form(made, tmp_path):
+    names = [name for name in KNOWN if name not in ("blind-empty", "blind-missing-file")]
+    cli.ellipsis("profile", made["honest"], "-o", tmp_path)
+    logs = {}
+    for name in names:
+        # One name for all its threads, as other autopilots have.
+        logs[f"{name}.alike"] = ported(made[name].read_text(), "i386").replace(
+            "ap-io", "arducopter"
+        )
+        for form, options in {
+            "hp": ("-t", tmp_path, "--mode=hp"),
+            "packed": ("--pack=all",),
+        }.items():
+            cli.ellipsis("reduce", made[name], *options, "-o", tmp_path / "reduced.log")
+            logs[f"{name}.{form}"] = (tmp_path / "reduced.log").read_text()
+        if name not in ("blind-garbage", "honest-second-boot"):
+            told = cli.stock("ausearch", "-i", "-if", made[name])
+            logs[f"{name}.interpreted"] = told.replace("----\n", "")
+    found = by_vehicle(assessed(together(tmp_path / "all.log", logs), status=1))
+    verdicts = {name: KNOWN[name.partition(".")[0]]["verdict"] for name in logs}
+    assert {name: told for name, told in found.items() if told[0] != verdicts[name]} == {}

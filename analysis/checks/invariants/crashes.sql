@@ -1,4 +1,4 @@
--- The autopilot does not die in flight.
+-- The autopilot does not crash in flight.
 -- needs: loops
 -- during: flight
 -- calls: ending

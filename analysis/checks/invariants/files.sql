@@ -14,7 +14,7 @@ WITH own AS (
     -- It reads these when it next starts, if not now.
     SELECT boot, path, inode FROM activity
     WHERE matches(path, getvariable('files')) OR regexp_matches(
-        path, '(?i)/ardu[a-z]*\.stg$|/(ardupilot|apm)/.*\.(stg|para?m)$|/scripts/.*\.lua$|^/etc/default/ardu'
+        path, '(?i)/ardu[a-z]*\.stg$|/(ardupilot|apm)/.*\.(stg|para?m)$|/scripts/.*\.lua$|^/etc/(default/ardu|ld\.so\.preload$)'
               || '|/systemd/system/ardu[^/]*\.service|/px4/(.*/)?(parameters[^/]*|[^/]*\.config)$'
     )
 ), changes AS (

@@ -39,7 +39,7 @@ CREATE MACRO is_bus(path) AS coalesce(regexp_matches(path, '/dev/(i2c[-/]\d|spid
 
 -- Many programs may write to these, and none of them steers by it.
 CREATE MACRO is_shared(path) AS
-coalesce(regexp_matches(path, '^/dev/(null|zero|u?random|tty\d*|console|kmsg|log|std\w+|gpio(chip\d+|mem))$'
+coalesce(regexp_matches(path, '^/dev/(null|zero|u?random|tty\d*|console|kmsg|log|std\w+|gpio(chip|mem)\d*)$'
                               || '|^/proc/|/leds/|/gpio/(un)?export$|(?i:\.(bin|ulg|t?log))$'), false);
 
 CREATE MACRO is_device(path) AS
