@@ -92,9 +92,18 @@ def about(log: Log, summary: Summary) -> dict[str, pa.Table]:
     """Of a log that has been read."""
     return {
         "boots": _table(
-            _schema("boot node:text id:text first:time last:time lost_events audit_lost"),
+            _schema("boot node:text id:text first:time last:time lost_events audit_lost untimed"),
             (
-                (n, b.node, b.id, _us(b.first), _us(b.last), b.lost_events, b.audit_lost)
+                (
+                    n,
+                    b.node,
+                    b.id,
+                    _us(b.first),
+                    _us(b.last),
+                    b.lost_events,
+                    b.audit_lost,
+                    log.accounting.declared[n],
+                )
                 for n, b in enumerate(summary.boots)
             ),
         ),

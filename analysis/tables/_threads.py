@@ -11,6 +11,8 @@ from ...auditlog.folded import Folded
 from ...auditlog.log import Log
 
 _LATEST, _SEQ, _POSITION, _BIND, _REASON, _UNBOUND_SEQ = _COLUMNS = range(6)
+_OVERTAKEN = 4
+"""So many blocked calls in a row make no pause."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,13 @@ class Strands:
         thread = np.searchsorted(self.starts, places, "right") - 1
         now, before = np.split(self.state(np.r_[places, np.maximum(places - 1, 0)]), 2, axis=1)
         before = np.where(places == self.starts[thread], self.earlier[:, thread], before)
+
+        # With no thread ids, a call that blocked is logged among later ones of other threads.
+        alike = np.flatnonzero(self.folded.rows["tid"][self.folded.row[which]] == 0)
+        for back in range(2, 2 + _OVERTAKEN):
+            inside = alike[places[alike] - back >= self.starts[thread[alike]]]
+            older = self.folded.latest(self.order[places[inside] - back])
+            before[_LATEST, inside] = np.maximum(before[_LATEST, inside], older)
 
         pauses = np.maximum(self.folded.time[which] - before[_LATEST], 0)
         next_in_line = (now[_SEQ] == before[_SEQ] + 1) | (now[_SEQ] == 0)

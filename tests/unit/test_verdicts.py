@@ -237,4 +237,4 @@ def test_a_verdict_does_not_depend_on_the_logs_form(made, tmp_path):
             logs[f"{name}.interpreted"] = told.replace("----\n", "")
     found = by_vehicle(assessed(together(tmp_path / "all.log", logs), status=1))
     verdicts = {name: KNOWN[name.partition(".")[0]]["verdict"] for name in logs}
-    assert {name: told for name, told in found.items() if told[0] != verdicts[name]} == {}
+    assert {name: told[0] for name, told in found.items()} == verdicts

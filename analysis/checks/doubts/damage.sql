@@ -38,7 +38,6 @@ FROM (
 )
 GROUP BY boot, kind, matters
 UNION ALL
-SELECT boot, ['time'], counted(lost_events, 'event') || ' went missing, at times that the log does not give.',
+SELECT boot, ['time'], counted(untimed, 'event') || ' went missing, at times that the log does not give.',
        'Give the log that this one was made from.', NULL, NULL, NULL, NULL
-FROM boots WHERE lost_events > 0 AND boot NOT IN (SELECT boot FROM gaps WHERE kind <> 'rotated')
-  AND boot NOT IN (SELECT boot FROM placed WHERE kind = 'drop' AND boot IS NOT NULL)
+FROM boots WHERE untimed > 0

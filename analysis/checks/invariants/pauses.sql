@@ -5,6 +5,8 @@ WITH watched AS (
     -- Once it is told to stop, it may take its time.
     SELECT f.*, greatest(getvariable('max_pause'), 4 * period) AS allowed, least(f.last, asked) AS deadline
     FROM flights f JOIN lives USING (process)
+    -- Any pause may be where those events were.
+    WHERE f.boot NOT IN (SELECT boot FROM boots WHERE untimed > 0)
 ), pauses AS (
     SELECT l.process, count(DISTINCT e.event) AS pauses, max(pause) AS longest,
            arg_max((e.time, file, line), pause) AS worst
