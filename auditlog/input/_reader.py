@@ -1,6 +1,7 @@
 """From text to events, as they stand in the log."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -42,6 +43,40 @@ def _merge_repeats(events: Events) -> Events:
     return events.take(keep)
 
 
+def _fill(buffer: bytearray, at: int, text: bytes | bytearray) -> int:
+    buffer.extend(bytes(max(at + len(text) - len(buffer), 0)))
+    memoryview(buffer)[at : at + len(text)] = text
+    return at + len(text)
+
+
+def _grouped(pieces: Iterator[tuple[bytes, int]]) -> Iterator[_scanner.Grouped]:
+    """Each block is grouped on another CPU, while the caller deals with the one before."""
+    # Fresh memory for each block would cost more than the copying does.
+    buffer, spare = bytearray(), bytearray()
+    last, final = None, False
+    with ThreadPoolExecutor(1) as pool:
+        while not final:
+            filled, lines = _fill(buffer, 0, last.rest if last else b""), 0
+            for text, count in pieces:
+                filled, lines = _fill(buffer, filled, text), lines + count
+                # Runs and packs are expanded a few at a time, so a large block gains nothing.
+                enough = BLOCK // 6 if b' packed="' in text[:_SAMPLE] else BLOCK
+                # Short lines cost far more memory than text, so they make for smaller blocks.
+                if filled >= enough or lines > 500_000:
+                    break
+            else:
+                final = True
+            if last:
+                job = pool.submit(_scanner.group, buffer, filled, last.next_line, final)
+                yield last
+                last = job.result()
+            else:
+                last = _scanner.group(buffer, filled, 1, final)
+            buffer, spare = spare, buffer
+    if last:
+        yield last
+
+
 def read(
     source: Source,
     strings: Strings,
@@ -50,35 +85,12 @@ def read(
     progress: Progress | None = None,
 ) -> Iterator[Events]:
     """Events in the order of their first records."""
-    # It is filled over and over: fresh memory would cost more than the copying does.
-    pending, filled = bytearray(), 0
-    line = 1
-
-    def scan(final: bool) -> Events:
-        nonlocal line, filled
-        with memoryview(pending) as text:
-            scanned = _scanner.scan(text[:filled], line, final, strings.ids, strings.texts)
-            text[: filled - scanned.used] = text[scanned.used : filled]
-        line, filled = scanned.next_line, filled - scanned.used
+    for grouped in _grouped(source.blocks(progress)):
+        scanned = _scanner.scan(grouped.block, strings.ids, strings.texts)
         if tally:
             tally(scanned.records, scanned.unparsed, scanned.torn)
         texts = np.fromiter(scanned.texts, object, len(scanned.texts))
         events = Events(np.frombuffer(scanned.rows, EVENT), texts)
         boots.assign(events)
-        return _merge_repeats(events)
-
-    lines = 0
-    for block, count in source.blocks(progress):
-        pending.extend(bytes(max(filled + len(block) - len(pending), 0)))
-        memoryview(pending)[filled : filled + len(block)] = block
-        filled += len(block)
-        # Short lines cost far more memory than text, so they make for smaller blocks.
-        lines += count
-        # Runs and packs are expanded a few at a time, so a large block of them gains nothing.
-        packed = b' packed="' in block[:_SAMPLE]
-        if filled >= (BLOCK // 6 if packed else BLOCK) or lines > 500_000:
-            lines = 0
-            if len(events := scan(final=False)):
-                yield events
-    if len(events := scan(final=True)):
-        yield events
+        if len(events := _merge_repeats(events)):
+            yield events

@@ -3,14 +3,18 @@ from typing import final
 EVENT_SIZE: int
 
 @final
+class Grouped:
+    block: object  # for scan(), until which its text must stay as it is
+    rest: bytearray  # what the next block must begin with
+    next_line: int  # the number of the line that begins there
+
+@final
 class Scan:
     rows: bytearray  # of events.EVENT
     texts: list[bytes | None]
     records: int  # how many those events have
     unparsed: list[int]  # the numbers of the lines that are no record
     torn: list[int]  # and of those that were one
-    used: int  # how many bytes of the block are finished with
-    next_line: int  # the number of the line that begins there
 
 @final
 class ForeignLine:
@@ -26,9 +30,9 @@ class Survey:
     nodeless: int  # lines of auditd's that name no node
     foreign: list[ForeignLine]  # those that are not in auditd's form, but may be in another
 
-def scan(
-    block: memoryview, line: int, final: bool, ids: dict[bytes, int], strings: list[bytes], /
-) -> Scan: ...
+# Of so many bytes of the buffer. Other threads run meanwhile.
+def group(buffer: bytearray, size: int, line: int, final: bool, /) -> Grouped: ...
+def scan(block: object, ids: dict[bytes, int], strings: list[bytes], /) -> Scan: ...
 def survey(block: bytes, /) -> Survey: ...
 
 # Of an event's text: each once, with spaces between them.

@@ -2,6 +2,8 @@
 
 from ._scan import (
     EVENT_SIZE,
+    Grouped,
+    group,
     having,
     plain_arguments,
     read_tasks,
@@ -14,6 +16,8 @@ from ._scan import (
 
 __all__ = [
     "EVENT_SIZE",
+    "Grouped",
+    "group",
     "having",
     "plain_arguments",
     "read_tasks",

@@ -63,17 +63,19 @@ static void follow(PyObject *tracer, PyObject *scanned, Py_ssize_t first, Py_ssi
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	PyObject *ids, *strings, *scanned, *tracer;
+	PyObject *ids, *strings, *grouped, *scanned, *tracer;
 	Py_ssize_t count;
 
 	if (!scanner)
 		start();
 	ids = Py_BuildValue("{yi}", "", 0);
 	strings = Py_BuildValue("[y]", "");
-	scanned = PyObject_CallFunction(field(scanner, "scan"), "NiiOO",
-					PyByteArray_FromStringAndSize((const char *)data,
-								      (Py_ssize_t)size),
-					1, true, ids, strings);
+	grouped = PyObject_CallFunction(field(scanner, "group"), "y#nii", data, (Py_ssize_t)size,
+					(Py_ssize_t)size, 1, true);
+	require(grouped);
+	scanned = PyObject_CallFunction(field(scanner, "scan"), "OOO", field(grouped, "block"), ids,
+					strings);
+	Py_DECREF(grouped);
 	tracer = PyObject_CallFunction((PyObject *)&tracer_type, "NNO", ids, strings, callbacks);
 	require(scanned && tracer);
 	count = PyList_GET_SIZE(field(scanned, "texts"));

@@ -57,7 +57,8 @@ static void ask_about(const char *text, Py_ssize_t size)
 	Py_DECREF(result);
 }
 
-static void check_events(PyObject *scanned, Py_ssize_t first_line, Py_ssize_t strings)
+static void check_events(PyObject *scanned, Py_ssize_t first_line, Py_ssize_t next_line,
+			 Py_ssize_t strings)
 {
 	const struct event *event = (void *)PyByteArray_AsString(field(scanned, "rows"));
 	Py_ssize_t count = size_of(scanned, "texts");
@@ -66,7 +67,7 @@ static void check_events(PyObject *scanned, Py_ssize_t first_line, Py_ssize_t st
 	for (Py_ssize_t i = 0; i < count; i++, event++) {
 		PyObject *text = PyList_GET_ITEM(field(scanned, "texts"), i);
 
-		require(event->line >= first_line && event->line <= number(scanned, "next_line"));
+		require(event->line >= first_line && event->line <= next_line);
 		require(event->time >= 0 && event->time <= event->latest);
 		require(event->node < strings && event->task < strings && event->key < strings &&
 			event->title < strings && event->address < strings);
@@ -80,19 +81,27 @@ static void check_events(PyObject *scanned, Py_ssize_t first_line, Py_ssize_t st
 /* Go on from where @totals left off. */
 static void scan(char *block, Py_ssize_t size, bool final, struct totals *totals)
 {
-	PyObject *strings = Py_BuildValue("[y]", ""), *scanned;
+	PyObject *strings = Py_BuildValue("[y]", ""), *grouped, *scanned;
+	Py_ssize_t left = size - totals->used, rest;
 
-	scanned = PyObject_CallFunction(field(module, "scan"), "Nni{}O",
-					PyMemoryView_FromMemory(block + totals->used,
-								size - totals->used, PyBUF_WRITE),
-					totals->next_line, final, strings);
+	grouped = PyObject_CallFunction(field(module, "group"), "Nnni",
+					PyMemoryView_FromMemory(block + totals->used, left,
+								PyBUF_READ),
+					left, totals->next_line, final);
+	require(grouped);
+	scanned = PyObject_CallFunction(field(module, "scan"), "O{}O", field(grouped, "block"),
+					strings);
 	require(scanned);
-	check_events(scanned, totals->next_line, PyList_GET_SIZE(strings));
-	totals->used += number(scanned, "used");
-	totals->next_line = number(scanned, "next_line");
+	check_events(scanned, totals->next_line, number(grouped, "next_line"),
+		     PyList_GET_SIZE(strings));
+	rest = size_of(grouped, "rest");
+	require(final ? !rest : rest <= left);
+	totals->used = size - rest;
+	memcpy(block + totals->used, PyByteArray_AsString(field(grouped, "rest")), rest);
+	totals->next_line = number(grouped, "next_line");
 	totals->records_and_others += number(scanned, "records") + size_of(scanned, "unparsed") +
 				      size_of(scanned, "torn");
-	require(final ? totals->used == size : totals->used <= size);
+	Py_DECREF(grouped);
 	Py_DECREF(scanned);
 	Py_DECREF(strings);
 }

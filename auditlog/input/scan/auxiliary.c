@@ -5,7 +5,7 @@
 
 #define MAX_TYPES	32
 #define MAX_TYPE	40
-#define TYPES_ROOM	(MAX_TYPES * (MAX_TYPE + 1) + 1)
+#define TYPES_ROOM	(MAX_TYPES * (MAX_TYPE + 1))
 #define MAX_ARGUMENTS	10000
 
 /* Take the next line of an event's text, and return its type. */
@@ -27,20 +27,26 @@ static struct span next_record(struct span *text, struct span *body)
 /* Each once, with spaces between them. @list has TYPES_ROOM. */
 static struct span list_types(struct span text, char *list)
 {
-	struct span body;
-	size_t size = 1;
+	struct span body, seen[MAX_TYPES];
+	char *end = list;
+	int count = 0;
 
-	list[0] = ' ';
-	while (length(text) && size + MAX_TYPE < TYPES_ROOM) {
+	while (length(text) && count < MAX_TYPES) {
 		struct span type = next_record(&text, &body);
-		size_t more = length(type) < MAX_TYPE ? length(type) : MAX_TYPE;
+		size_t size = Py_MIN(length(type), MAX_TYPE);
+		int i = 0;
 
-		memcpy(list + size, type.at, more);
-		list[size + more] = ' ';
-		if (!memmem(list, size, list + size - 1, more + 2))
-			size += more + 1;
+		while (i < count &&
+		       (length(seen[i]) != size || memcmp(seen[i].at, type.at, size) != 0))
+			i++;
+		if (i < count)
+			continue;
+		if (count)
+			*end++ = ' ';
+		seen[count++] = (struct span){ end, end + size };
+		end = mempcpy(end, type.at, size);
 	}
-	return (struct span){ list + 1, list + (size > 1 ? size - 1 : 1) };
+	return (struct span){ list, end };
 }
 
 PyObject *record_types(PyObject *Py_UNUSED(self), PyObject *argument)

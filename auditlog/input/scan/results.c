@@ -6,9 +6,12 @@
 #define MODULE		"ellipsis_audit.auditlog.input._scan."
 #define FIELD(text)	{ .name = (text) }
 
+static PyStructSequence_Field grouped[] = {
+	FIELD("block"), FIELD("rest"), FIELD("next_line"), { 0 }
+};
+
 static PyStructSequence_Field scanned[] = {
-	FIELD("rows"), FIELD("texts"), FIELD("records"), FIELD("unparsed"), FIELD("torn"),
-	FIELD("used"), FIELD("next_line"), { 0 }
+	FIELD("rows"), FIELD("texts"), FIELD("records"), FIELD("unparsed"), FIELD("torn"), { 0 }
 };
 
 static PyStructSequence_Field surveyed[] = {
@@ -22,6 +25,7 @@ static PyStructSequence_Field foreign_line[] = {
 #define COUNT(fields)	((int)(sizeof(fields) / sizeof(*(fields))) - 1)
 
 static PyStructSequence_Desc descriptions[RESULT_TYPES] = {
+	[RESULT_GROUPED] = { MODULE "Grouped", NULL, grouped, COUNT(grouped) },
 	[RESULT_SCAN] = { MODULE "Scan", NULL, scanned, COUNT(scanned) },
 	[RESULT_SURVEY] = { MODULE "Survey", NULL, surveyed, COUNT(surveyed) },
 	[RESULT_FOREIGN_LINE] = { MODULE "ForeignLine", NULL, foreign_line, COUNT(foreign_line) },

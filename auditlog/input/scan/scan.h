@@ -69,6 +69,7 @@ struct syscall_text {
 };
 
 enum result {
+	RESULT_GROUPED,
 	RESULT_SCAN,
 	RESULT_SURVEY,
 	RESULT_FOREIGN_LINE,
