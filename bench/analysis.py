@@ -87,7 +87,7 @@ def _beside_summary(hours: int, long: Path, page: Path) -> Iterator[list[object]
 
 def _flights(log: Path, events: int, lengths: list[int], folder: Path) -> None:
     page = log.with_name("report.html")
-    rows = []
+    rows: list[list[object]] = []
     for hours in lengths:
         long = _long_flight(log, hours * events, folder / f"flight-{hours}h.log")
         rows += _beside_summary(hours, long, page)

@@ -34,6 +34,7 @@ _KIND = words("""
     address title
 """)
 """With the flags, the descriptor and the deviation, these settle an event's row of activity."""
+Kind = tuple[int, ...]
 _FLAGS = int(Flag.FINISHED | Flag.FAILED | Flag.RECONSTRUCTED)
 
 REST = pa.schema(
@@ -67,7 +68,7 @@ class Landmarks:
         self._strings, self._paths = strings, paths
         # What lies within a rounding of the limit is left for SQL to compare.
         self._max_pause = max_pause * NS_PER_S - 1
-        self._kinds: dict[tuple[int, ...], tuple[int, int]] = {}
+        self._kinds: dict[Kind, tuple[int, int]] = {}
         """The first event of each, and how many there have been."""
         try:
             self._matches([""])
@@ -103,8 +104,8 @@ class Landmarks:
         wrote = (rows["action"] == Action.WRITE) & ~rows.has(Flag.FAILED)
         return np.asarray(rows["value"][:, EXIT].astype(np.int64) * wrote)
 
-    def _kinds_in(self, part: Part, ordinary: Mask) -> tuple[Numbers, list[tuple[int, ...] | None]]:
-        """Each event's index in a list of kinds, where None is for all that are not ordinary."""
+    def _kinds_in(self, part: Part, ordinary: Mask) -> tuple[Numbers, list[Kind]]:
+        """Each event's index in a list of kinds, where () is for all that are not ordinary."""
         rows, reasons = part.folded.rows, part.strands.reasons
         columns = [rows[name] for name in _KIND]
         columns.append(rows["value"][:, 0] * np.isin(rows["action"], _ON_DESCRIPTOR))
@@ -113,7 +114,7 @@ class Landmarks:
         numbers = codes(ordinary, *(column * ordinary for column in columns))
         samples = firsts(numbers)
         keys = zip(*(column[samples].tolist() for column in columns), strict=True)
-        kinds = [key if it else None for key, it in zip(keys, ordinary[samples], strict=True)]
+        kinds = [key if it else () for key, it in zip(keys, ordinary[samples], strict=True)]
 
         kind = part.folded.each(numbers)
         deviating = np.flatnonzero(reasons)
@@ -123,7 +124,7 @@ class Landmarks:
         kind[deviating] = len(kinds) + own
         return kind, kinds + more
 
-    def _leading(self, part: Part, kind: Numbers, kinds: list[tuple[int, ...] | None]) -> Indices:
+    def _leading(self, part: Part, kind: Numbers, kinds: list[Kind]) -> Indices:
         """The events that are among the first of their kind."""
         if len(self._kinds) > _MOST_KINDS:
             self._kinds.clear()
@@ -137,7 +138,7 @@ class Landmarks:
         for index, event in zip(own[turn == 0], part.numbers[which[turn == 0]], strict=True):
             first, count = self._kinds.get(key := kinds[index], (int(event), 0))
             self._kinds[key] = first, count + int(counts[index])
-        return which[turn + seen[own] < FIRST]
+        return np.asarray(which[turn + seen[own] < FIRST])
 
     def choose(self, part: Part) -> Choice:
         folded, rows = part.folded, part.folded.rows
@@ -156,7 +157,8 @@ class Landmarks:
         written = np.zeros(len(counts), np.int64)
         np.add.at(written, cells, folded.each(self._written(rows)))
         first, last = _spanning(cells, folded.time, folded.latest())
-        columns = exemplars[kind[samples]], counts, written, *_spanning(cells, part.numbers, part.numbers)
-        columns += first // NS_PER_US, last // NS_PER_US
+        columns = [exemplars[kind[samples]], counts, written]
+        columns += _spanning(cells, part.numbers, part.numbers)
+        columns += [first // NS_PER_US, last // NS_PER_US]
         rest = pa.table([column[~chosen[samples]] for column in columns], schema=REST)
         return Choice(chosen & part.real, exemplars, rest)

@@ -72,7 +72,7 @@ def read(log: Log, folder: Path, max_pause: float, paths: str, whole: bool) -> R
             left_out |= len(rest) > 0
             for which in part.slices(part.real if whole else chosen):
                 table = tabulator.table(part, which).cast(_PLAIN_TIMES)
-                flags = chosen[which], np.isin(part.numbers[which], exemplars)
+                flags = map(pa.array, (chosen[which], np.isin(part.numbers[which], exemplars)))
                 files["events"].add(pa.table([*table.columns, *flags], schema=FILES["events"]))
             # Or it would stay in memory while the next is made.
             del part

@@ -71,7 +71,7 @@ class Strands:
         """The events that came more than so many ns after their thread's last."""
         before = np.roll(self.folded.latest()[self.order], 1)
         before[self.starts] = self.earlier[_LATEST]
-        return self.order[np.maximum(self.folded.time[self.order] - before, 0) > least]
+        return self.order.compress(np.maximum(self.folded.time[self.order] - before, 0) > least)
 
     def pauses(self, which: Indices) -> Numbers:
         """The least time since each one's thread's last event, in ns, or -1 if that is unknown."""
