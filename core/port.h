@@ -59,12 +59,6 @@ static inline u64 div_u64_rem(u64 dividend, u32 divisor, u32 *remainder)
 	return dividend / divisor;
 }
 
-/* With a low bit that is set, zero needs no branch. */
-static inline int fls(u32 value)
-{
-	return 63 - __builtin_clzll(2ULL * value + 1);
-}
-
 static inline int fls64(u64 value)
 {
 	return value ? 64 - __builtin_clzll(value) : 0;

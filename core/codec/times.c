@@ -7,7 +7,6 @@
 /* Half of the rhythms are kept for gaps that are longer. */
 #define SHORT_GAP	128
 #define MOST_VOTES	8
-#define TURN_BITS	8
 /* A gap whose errors have more bits than this, in 256ths, gets a rhythm. */
 #define RESTLESS	300
 
@@ -41,7 +40,7 @@ void ell_times_reset(struct ell_times *times, u64 start)
 
 static __always_inline u32 bits_of(u32 error)
 {
-	return fls((int)error < 0 ? -error : error);
+	return fls64((int)error < 0 ? -error : error);
 }
 
 /* Move @mean, which has @count samples, towards @bits. */
@@ -100,39 +99,28 @@ static __always_inline u32 guess_by(const struct ell_rhythm *rhythm, u32 way, u3
 	return rhythm->time[then] + ((rhythm->period[lag] + 8) >> 4) - now;
 }
 
-/* The least rank is the best score's, and among equals, that of the way that was tried first. */
-static __always_inline u32 better(u32 rank, u16 score, u32 turn)
-{
-	u32 other = score << TURN_BITS | turn;
-
-	return other < rank ? other : rank;
-}
-
-/* This is most of the cost of decoding, so it has no branch that depends on a time. */
 static void learn_rhythm(struct ell_rhythm *rhythm, u32 now, u32 gap, u32 usual)
 {
-	const u32 count = rhythm->count;
 	u16 *score = rhythm->score;
-	u32 rank, turn;
 
-	score[USUAL] = averaged(score[USUAL], count, bits_of(gap - usual));
-	rank = better(U32_MAX, score[USUAL], 0);
-	for (u32 lag = 0; lag < ELL_LAGS && lag < count; lag++) {
-		u32 period = (now + gap - rhythm->time[(count - 1 - lag) % ELL_LAGS]) << 4;
-		u32 tries = count - 1 - lag, timed = ELL_LAGS + lag;
+	score[USUAL] = averaged(score[USUAL], rhythm->count, bits_of(gap - usual));
+	rhythm->best = USUAL;
+	for (u32 lag = 0; lag < ELL_LAGS && lag < rhythm->count; lag++) {
+		u32 period = (now + gap - rhythm->time[(rhythm->count - 1 - lag) % ELL_LAGS]) << 4;
+		u32 tries = rhythm->count - 1 - lag, timed = ELL_LAGS + lag;
 
 		score[lag] = averaged(score[lag], tries, bits_of(gap - guess_by(rhythm, lag, now)));
-		rank = better(rank, score[lag], 2 * lag + 1);
+		if (score[lag] < score[rhythm->best])
+			rhythm->best = lag;
 		if (tries) {
 			score[timed] = averaged(score[timed], tries - 1,
 						bits_of(gap - guess_by(rhythm, timed, now)));
-			rank = better(rank, score[timed], 2 * lag + 2);
+			if (score[timed] < score[rhythm->best])
+				rhythm->best = timed;
 		}
 		rhythm->period[lag] += (int)(period - rhythm->period[lag]) >>
 				       (tries < 4 ? fls64(tries) : 3);
 	}
-	turn = rank % BIT(TURN_BITS);
-	rhythm->best = turn ? (turn - 1) / 2 + (turn - 1) % 2 * ELL_LAGS : USUAL;
 	rhythm->time[rhythm->count % ELL_LAGS] = now + gap;
 	rhythm->gap[rhythm->count++ % ELL_LAGS] = gap;
 }
