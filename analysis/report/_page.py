@@ -67,7 +67,9 @@ def render(
         flight_files=database.rows(
             "SELECT DISTINCT file, bytes, sha256 FROM flight_logs ORDER BY 1"
         ),
-        boots=_values.plain(database.rows(f"SELECT * FROM boots LIMIT {_LISTED}")),
+        boots=_values.plain(
+            database.rows(f"SELECT * EXCLUDE (untimed) FROM boots LIMIT {_LISTED}")
+        ),
         gaps=_values.plain(database.rows("SELECT * FROM gaps ORDER BY last - first DESC LIMIT 20")),
         data=Markup(embedded(timeline(database, suspects, boots, marks, doubts))),
         graph=graph(database, marks),
