@@ -61,6 +61,13 @@ def _leads(database: Database, verdicts: Sequence[Verdict]) -> Iterator[Lead]:
             concerns, assumed = frozenset(row.pop("concerns")), row.pop("assumed", False)
             doubt = Doubt(path.name.removesuffix(".sql"), **{"mend": _coverage.MEND} | row)
             yield Lead(doubt, concerns, assumed)
+    if left_out := database.log.source.left_out:
+        for end in _values.plain(
+            database.rows("SELECT boot, last FROM boots ORDER BY boot DESC LIMIT 1")
+        ):
+            told = f"The log ends in flight, and another may go on. {next(iter(left_out))}."
+            doubt = Doubt("edges", told, "Check that one too.", [], end["boot"], end["last"])
+            yield Lead(doubt, frozenset(["time"]))
     calls = dict.fromkeys(call for verdict in verdicts for call in verdict.needs.calls)
     yield from _coverage.leads(database, list(calls))
 

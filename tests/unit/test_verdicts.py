@@ -94,14 +94,17 @@ def test_files_that_are_cut_short_or_missing(tmp_path):
     for name, text in {
         "newest/audit.log.2": head,
         "newest/audit.log.1": middle,
+        "card/var/log/audit/audit.log.1": head,
         "boot/audit.log.2": whole,
         "boot/audit.log": flights.Flight(1_750_000_900).start().fly(70).land(),
     }.items():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).parent.mkdir(exist_ok=True, parents=True)
         (tmp_path / name).write_text(text)
+    (tmp_path / "card/var/log/audit/audit.log").symlink_to(tmp_path / "boot/audit.log")
     for name, words in {
         "cut.log.gz": "A compressed file is cut short",
         "newest": "The newest file is a rotated one",
+        "card": "it is a link",
         "boot": "A rotated file is missing",
     }.items():
         assert any(words in d["blind"] for d in assessed(tmp_path / name, status=3)["doubts"])
