@@ -1,9 +1,13 @@
 """The audit rules in force reach the log, as 'auditctl -l' prints them."""
 
+import zlib
+
 import pytest
 
 from support import cli, raw
 from support.guest import SUITES, Guest, machine, native
+
+pytestmark = pytest.mark.needs(flavour="default", why="it is all in user space")
 
 DISTRIBUTED = "/usr/sbin/auditctl.distrib"
 STOCK = "PATH=/usr/sbin:/sbin auditctl"
@@ -59,6 +63,8 @@ def guest(request, tmp_path_factory):
             sleep 130; cp /var/log/audit/audit.log early.log; sleep 480
             kill -USR1 $(pidof auditd); sleep 3; kill $!
             cp /var/log/audit/audit.log.1 rotated.log""",
+        "cost": f"""auditctl -R {complete} 2>/dev/null; ellipsis-rules /etc/audit/auditd.conf &
+            sleep 2; : >/var/log/audit/audit.log; sleep 590; kill $!""",
         "locked": f"{STOCK} {WATCH}; auditctl -e 2; auditctl --ellipsis-log-rules",
     }
     rotating = "echo 'num_logs = 2' >>/etc/audit/auditd.conf; auditctl --signal HUP; sleep 0.2"
@@ -110,6 +116,22 @@ def test_the_service_lists_them_at_its_start_after_a_change_and_in_each_file(gue
     assert cli.listings(guest.log("early")) == [[WATCH], both]
     assert cli.listings(guest.log("rotated")) == [[WATCH], both, both]
     assert cli.listings(guest.log("service")) == [both]
+
+
+def test_ten_minutes_of_the_service_cost_little(guest):
+    events = raw.by_serial(guest.log("cost")).values()
+    own = [
+        record
+        for records in events
+        if records[0].type == "TRUSTED_APP" or records[0].has(comm="ellipsis-rules")
+        for record in records
+    ]
+    text = "".join(
+        f"type={r.type} msg=audit({r.stamp}:{r.serial}): {r.body}\n" for r in own
+    ).encode()
+    print(f"{len(text):,} bytes, and {len(zlib.compress(text)):,} with zlib")
+    assert [record.type for record in own].count("TRUSTED_APP") == 1
+    assert len(text) < 150_000
 
 
 def test_they_are_listed_under_a_lock(guest):
