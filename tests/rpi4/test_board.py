@@ -67,8 +67,9 @@ class Story:
 
     def test_a_boot_and_a_recording_list_the_rules(self, story):
         rules = text(story.record, "rules").splitlines()
-        for log in (story.record / "boot.log", story.record / "stand-in-32.log.gz"):
-            assert cli.listings(log)[-1] == rules
+        # As augenrules loads them, and as the service starts.
+        assert cli.listings(story.record / "boot.log").count(rules) == 2
+        assert rules in cli.listings(story.record / "stand-in-32.log.gz")
         assert said(story.record, "listing") == (0, "active\n")
 
     def test_a_boot_loses_nothing(self, story):
