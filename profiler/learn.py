@@ -18,6 +18,9 @@ from .evidence import Evidence
 from .report import ThreadReport
 from .timing import Policy
 
+_LISTS_THE_RULES = re.compile(rb"(/usr(/local)?)?/sbin/auditctl(\.distrib.*)?|.*/ellipsis-rules")
+"""These are in every recording, and their loop over the rules is no workload."""
+
 
 @dataclass
 class Profile:
@@ -96,7 +99,11 @@ def profile(
         result.warnings.append(f"programs of arch={arch:x} cannot be reduced, and were left out")
 
     threads: dict[str, Evidence] = {}
-    counts = {it: _obstacles.count(recording)[0] for it, recording in collection.recordings.items()}
+    counts = {
+        program: _obstacles.count(recording)[0]
+        for program, recording in collection.recordings.items()
+        if not _LISTS_THE_RULES.fullmatch(program.exe)
+    }
     for program in sorted(filter(counts.get, counts), key=lambda program: -counts[program]):
         recording = collection.recordings[program]
         if not (obstacle := _obstacle(recording, collection)):

@@ -36,6 +36,7 @@ def test_the_profile_has_the_papers_three_sequences(guest):
     assert threads["arducopter"]["lengths"] == [14, 17, 57]
     assert threads["arducopter"]["probabilities"][0] == pytest.approx(0.9875, abs=0.001)
     assert threads["ap-rcin"]["lengths"] == [16]
+    assert {thread["exe"] for thread in threads.values()} == {STAND_IN}
     assert threads["ap-spi-0"]["lengths"][0] == 1
 
 
