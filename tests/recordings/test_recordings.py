@@ -73,11 +73,11 @@ def test_another_boot_is_reduced_and_the_attack_is_not(navio2, attack_edges, tmp
     assert cli.edges(out) == attack_edges
 
 
-def test_the_bench_raises_nothing(navio2, tmp_path):
+def test_the_bench_raises_nothing_and_is_blind_to_ioctl(navio2, tmp_path):
     cli.ellipsis(
         "reduce", RECORDINGS / "navio2-bench.log.zst", "-t", navio2[0], "-o", tmp_path / "a"
     )
-    assert {verdict["status"] for verdict in cli.verdicts(tmp_path / "a").values()} == {"held"}
+    assert "blind: No rule selects ioctl" in cli.ellipsis("check", tmp_path / "a", status=3).out
 
 
 def test_the_second_half_of_a_flight_is_reduced_by_what_the_first_taught(tmp_path):

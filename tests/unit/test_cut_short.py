@@ -97,7 +97,8 @@ def test_a_cut_at_any_byte_loses_only_what_follows_and_invents_nothing(tmp_path,
 def test_every_command_warns_once(flight, tmp_path, command, suffix):
     cut, plain = cut_copy(flight.full, tmp_path, suffix)
     names = {"log": cut, "plain": plain, "out": tmp_path / "out", "templates": flight.templates}
-    result = cli.ellipsis(*(word.format(**names) for word in shlex.split(command)))
+    words = [word.format(**names) for word in shlex.split(command)]
+    result = cli.ellipsis(*words, status=3 * (words[0] == "check"))
     assert [line for line in result.err.splitlines() if CUT in line] == [
         f"ellipsis: warning: {warning(cut, plain)}"
     ]

@@ -162,12 +162,12 @@ def test_every_column_of_every_table_is_documented(flight):
     documented = {}
     for section in sections:
         for row in re.findall(r"^\| `(\w+)` \|(.*)", section, re.M) * section.startswith(
-            "The others"
+            ("The others", "What invariants ask", "Flight logs")
         ):
-            documented[row[0]] = row[1]
+            documented[row[0]] = row[1] + section.partition("\n|")[0]
     documented["events"] = next(section for section in sections if section.startswith("events"))
     sql = """SELECT table_name, column_name FROM duckdb_columns() WHERE NOT internal
-        AND EXISTS (FROM autopilot, actuators, flights, flows LIMIT 0) IS NOT NULL"""
+        AND EXISTS (FROM actuators, stretches, touches, actors, reconfigurations, flows LIMIT 0) IS NOT NULL"""
     columns = list(frames.query(flight.full, sql).itertuples(index=False))
     assert columns
     for table, column in columns:
