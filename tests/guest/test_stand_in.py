@@ -31,6 +31,13 @@ def guest(request, tmp_path_factory):
     )
 
 
+def own_events(log):
+    """Without auditctl's, which lists the rules in every mode but off."""
+    return cli.rows(log, f"SELECT sum(events)::INT n FROM activity WHERE exe = '{STAND_IN}'")[0][
+        "n"
+    ]
+
+
 def test_the_profile_has_the_papers_three_sequences(guest):
     threads = {t["thread"]: t for t in json.loads((guest.folder / "paper.json").read_text())}
     assert threads["arducopter"]["lengths"] == [14, 17, 57]
@@ -48,7 +55,7 @@ def test_the_log_is_smaller_and_nothing_is_lost(guest, mode, least):
     assert reduced["boots"][0]["missing_serials"] == 0
     # When stock audit makes the loop late, the lesser threads miss some turns.
     most = 1.002 if "missed=0 " in guest.out("off") else 1.01
-    assert 0.998 < reduced["syscall_events"] / stock["syscall_events"] < most
+    assert 0.998 < own_events(guest.log(mode)) / own_events(guest.log("off")) < most
     assert "missed=0 " in guest.out(mode)
 
 
