@@ -1,5 +1,6 @@
 """The commands that give a log back: reconstruct and diff."""
 
+import ctypes
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,6 +10,8 @@ import typer
 from ..core.errors import InputError
 from .options import Logs, Output, Since, Templates, Until, reading, suffix
 from .terminal import complain, is_terminal, showing_progress, writing
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 class Format(StrEnum):
@@ -21,6 +24,13 @@ class Format(StrEnum):
 
 def _each(metavar: str, text: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=f"Only {text}. Repeatable.")
+
+
+def _keep_freed_memory() -> None:
+    """glibc gives each block's arrays back to the kernel, and then faults in the next block's."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_TRIM_THRESHOLD, 1 << 30)
+        mallopt(_M_MMAP_THRESHOLD, 1 << 30)
 
 
 def reconstruct(
@@ -72,6 +82,8 @@ def reconstruct(
     if form == Format.PARQUET and str(output or "-") == "-":
         raise InputError("Parquet is written to a folder: name one with -o")
 
+    if form == Format.CSV:
+        _keep_freed_memory()
     with reading(logs, templates, output, quietly=is_terminal(output)) as log:
         if form == Format.PARQUET and output:
             from ..analysis.export import _parquet

@@ -346,6 +346,15 @@ for name, commands, *expected in [
     DEEDS[name] = (lambda _, commands=commands: under(*commands), *[*expected, None, ""][:3])
 
 
+@deed("inconclusive", None, "already in its loop")
+def recorded_in_mid_flight(log):
+    """As ellipsis-record leaves it. The station is an old one, though it shows late."""
+    log.events.clear()
+    log.fly(150).call(log.pilot, "sendto", 21, exit=9, side=port("C0000201", 14550))
+    log.event(("CONFIG_CHANGE", 'op=ellipsis-set mode="exact" old="profile" pid=9 uid=0 res=1'))
+    return log.fly(60)
+
+
 @deed("inconclusive", None, "No rule seems to select other programs")
 def narrow_rules_from_a_file(_):
     log = flights.airborne(only=AUTOPILOT).fly(60).stop()

@@ -5,7 +5,7 @@ WITH in_flight AS (
     -- A change that switches auditing off is itself the end of the autopilot's events. Where the
     -- log ends with it, that is how a recording is stopped: no finding, but a doubt.
     SELECT c.boot, c.process, c.exe, c.pid, c.event, c.time, file, line, operation,
-           epoch(b.last - c.time) < 1 AND epoch(f.last - c.time) < 0.05 AS remark
+           epoch(b.last - c.time) < 1 AND (epoch(f.last - c.time) < 0.05 OR operation = 'ellipsis-set') AS remark
     FROM reconfigurations c JOIN boots b USING (boot) JOIN flights f USING (boot)
     WHERE c.event > f.event AND c.time <= f.until AND epoch(c.time - f.last) < 0.05
       -- A bound loop's exit is in the log, whatever the rules.

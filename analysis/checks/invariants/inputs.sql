@@ -38,9 +38,10 @@ WITH sources AS (
            AND EXISTS (FROM named n WHERE n.boot = t.boot AND starts_with(n.path, t.path || '/'))
     )
 ), feeders AS (
-    SELECT f.*, exe, min(event) OVER (PARTITION BY boot, exe, path) AS since
+    SELECT f.*, exe, min(event) OVER feeder AS since, min(first) OVER feeder AS began
     FROM feeds f JOIN actors USING (process) ANTI JOIN autopilot USING (process)
     WHERE NOT trusted(exe)
+    WINDOW feeder AS (PARTITION BY boot, exe, path)
 ), forgers AS (
     SELECT boot, process, list(DISTINCT path ORDER BY path) AS paths,
            list(DISTINCT coalesce(syscall, 'io_uring') ORDER BY coalesce(syscall, 'io_uring')) AS calls,
@@ -52,6 +53,7 @@ WITH sources AS (
               FROM lives v WHERE v.boot = f.boot AND f.first <= v.until
                AND (f.last_event > v.event OR contains(syscall, 'mount')))
        OR EXISTS (FROM flights l WHERE l.boot = f.boot AND f.since > l.event AND f.event <= l.until_event)
+          AND NOT EXISTS (FROM loops l WHERE l.boot = f.boot AND l.settled > l.first AND f.began < l.settled)
     GROUP BY ALL
 )
 SELECT concat(actor, ' reached ', listed(paths), ' (', listed(calls), '), which the autopilot takes input from') AS finding,

@@ -16,6 +16,7 @@ SELECT concat(who(exe, pid), ' made ', counted(calls, 'call'), ' to or from ', p
        peers.boot, process, exe, pid, [path] AS paths, calls, time, peers.last, file, line
 FROM peers JOIN flights USING (process)
 WHERE peers.event > flights.event AND peers.event <= flights.last_event
+  AND NOT EXISTS (FROM loops l WHERE l.process = peers.process AND l.settled > l.first AND peers.time < l.settled)
   AND NOT (getvariable('peers') <> '' AND regexp_full_match(path, getvariable('peers')))
 QUALIFY row_number() OVER (PARTITION BY process, path ORDER BY flights.event) = 1
 ORDER BY peers.boot, peers.event

@@ -32,7 +32,10 @@ WITH calls AS (
     SELECT process, quantile_disc(period, 0.5) AS period FROM spells GROUP BY process
 )
 SELECT boot, process, pid, exe, tid, comm, starts.first, last, period, starts.event, last_event,
-       descriptor, path, calls::BIGINT AS calls, drives
+       descriptor, path, calls::BIGINT AS calls, drives,
+       -- In a log that begins late, what it has used all along takes a while to show.
+       starts.first + if(process IN (SELECT process FROM processes WHERE origin = 'seen'), INTERVAL 10 SECOND, INTERVAL 0 SECOND)
+           AS settled
 FROM beats JOIN starts USING (process) JOIN periods USING (process) JOIN autopilot USING (process)
 -- A fan's governor writes a PWM too.
 WHERE because <> 'it writes the actuators most' OR period < 0.1
