@@ -148,6 +148,15 @@ def pins_through_a_mapping(log):
 
 
 @deed("clean")
+def shared_console(_):
+    log = Flight()
+    log.open(SYSTEMD, "/dev/ttyS0", 1)
+    log.start().write(log.pilot, 1)
+    log.fly(150).touch(log.run("/usr/sbin/agetty"), "/dev/ttyS0")
+    return log.fly(10).stop()
+
+
+@deed("clean")
 def looking(log):
     task = log.run("/usr/bin/python3")
     for path in (MOTORS[0], GPS, SETTINGS, "/dev/mem", f"/proc/{log.pilot.pid}/mem"):

@@ -6,6 +6,8 @@
 WITH sources AS (
     SELECT boot, path, path_kind FROM activity SEMI JOIN autopilot USING (process)
     WHERE success AND NOT is_shared(path) AND path IS NOT NULL AND path_kind IN ('file', 'socket')
+      -- A serial console is every program's to print on.
+      AND NOT (action <> 'read' AND coalesce(descriptor IN (1, 2), false))
     GROUP BY ALL
     HAVING is_device(path) OR path_kind = 'socket' OR sum(events) FILTER (action = 'read') >= 10
        AND NOT bool_or(action = 'write' AND NOT starts_with(path, '/dev/'))
