@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from ...auditlog.log import Log
 from ...auditlog.strings import readable
-from ..tables import _values
+from ..tables import _facts, _values
 from ..tables._database import Database
 from . import _coverage
 from ._doubt import Doubt, Lead
@@ -22,10 +22,8 @@ from ._invariants import Verdict
 _SQL = files(__package__) / "doubts"
 _MOST_FLAWS = 100_000
 """Of one kind. Each further one stands between two of these, or after them all."""
-_FILES = pa.schema([pa.field("n", pa.int64()), pa.field("file", pa.string())])
-_FLAWS = pa.schema(
-    [*_FILES, pa.field("kind", pa.string()), *(pa.field(n, pa.int64()) for n in ("line", "lines"))]
-)
+_FILES = _facts.schema("n file:text")
+_FLAWS = _facts.schema("n file:text kind:text line lines")
 
 
 def _lend_flaws(database: Database) -> None:

@@ -21,23 +21,23 @@ _TYPES: dict[str, pa.DataType] = {
 }
 
 
-def _schema(columns: str) -> pa.Schema:
+def schema(columns: str) -> pa.Schema:
     """Each column is "name:type", or only its name if it is a whole number."""
     pairs = (column.partition(":")[::2] for column in columns.split())
     return pa.schema([(name, _TYPES[kind or "int"]) for name, kind in pairs])
 
 
-def _table(schema: pa.Schema, rows: Iterable[Sequence[object]]) -> pa.Table:
-    columns: list[Any] = list(zip(*rows, strict=True)) or [()] * len(schema)
-    arrays = [pa.array(column, kind) for column, kind in zip(columns, schema.types, strict=True)]
-    return pa.Table.from_arrays(arrays, schema=schema)
+def _table(layout: pa.Schema, rows: Iterable[Sequence[object]]) -> pa.Table:
+    columns: list[Any] = list(zip(*rows, strict=True)) or [()] * len(layout)
+    arrays = [pa.array(column, kind) for column, kind in zip(columns, layout.types, strict=True)]
+    return pa.Table.from_arrays(arrays, schema=layout)
 
 
 def _us(seconds: float | None) -> int | None:
     return None if seconds is None else round(seconds * 1e6)
 
 
-DEVIATIONS = _schema(
+DEVIATIONS = schema(
     "boot tid first reason:text step:text field:text seen:text expected:text"
     " time:time file:text line"
 )
@@ -64,7 +64,7 @@ def deviations(log: Log, events: Events) -> pa.Table:
     return _table(DEVIATIONS, rows)
 
 
-UNBINDINGS = _schema("boot tid time:time file:text line")
+UNBINDINGS = schema("boot tid time:time file:text line")
 
 
 def unbindings(log: Log, events: Events) -> pa.Table:
@@ -85,14 +85,14 @@ def processes(log: Log, found: Iterable[Process]) -> pa.Table:
         return p.number, p.boot, p.pid, p.ppid, *names, *kin, *start
 
     columns = "process boot pid ppid exe:text comm:text parent previous origin:text time:time"
-    return _table(_schema(f"{columns} file:text line"), map(row, found))
+    return _table(schema(f"{columns} file:text line"), map(row, found))
 
 
 def about(log: Log, summary: Summary) -> dict[str, pa.Table]:
     """Of a log that has been read."""
     return {
         "boots": _table(
-            _schema("boot node:text id:text first:time last:time lost_events audit_lost untimed"),
+            schema("boot node:text id:text first:time last:time lost_events audit_lost untimed"),
             (
                 (
                     n,
@@ -108,7 +108,7 @@ def about(log: Log, summary: Summary) -> dict[str, pa.Table]:
             ),
         ),
         "gaps": _table(
-            _schema(
+            schema(
                 "boot tid counted_in:text first last kind:text since:time until:time file:text line"
             ),
             (
@@ -128,18 +128,18 @@ def about(log: Log, summary: Summary) -> dict[str, pa.Table]:
             ),
         ),
         "clock_steps": _table(
-            _schema("boot time:time seconds:real evidence:text file:text line"),
+            schema("boot time:time seconds:real evidence:text file:text line"),
             (
                 (s.boot, _us(s.time), s.seconds, s.evidence, s.file, s.line)
                 for s in summary.clock_steps
             ),
         ),
         "unparsed": _table(
-            _schema("file:text line lines"),
+            schema("file:text line lines"),
             ((*log.cite(first), last - first + 1) for first, last in log.unparsed.stretches()),
         ),
         "inputs": _table(
-            _schema("file:text bytes sha256:text"),
+            schema("file:text bytes sha256:text"),
             ((readable(bytes(name)), *rest) for name, *rest in log.source.digests()),
         ),
     }

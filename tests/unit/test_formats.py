@@ -170,7 +170,8 @@ def test_every_column_of_every_table_is_documented(flight):
     documented["tallies"] += documented["activity"]
     sql = """SELECT table_name, column_name FROM duckdb_columns()
         WHERE NOT internal AND table_name NOT IN ('between_landmarks', 'exemplars')
-        AND EXISTS (FROM actuators, stretches, touches, actors, reconfigurations, flows LIMIT 0) IS NOT NULL"""
+        AND EXISTS (FROM actuators, stretches, touches, actors, reconfigurations, flows LIMIT 0)
+        IS NOT NULL"""
     columns = list(frames.query(flight.full, sql).itertuples(index=False))
     assert columns
     for table, column in columns:
