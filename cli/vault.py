@@ -180,11 +180,18 @@ def search(
         verdict = verify.verify(Source([copy]), verify.Keys())
         if verdict and not verdict.intact:
             complain("warning", [f"{board}: {verdict.headline}"])
-        for table in _reconstruct.tables(Log([copy]), where) if verdict else ():
+        if not verdict:
+            return
+        log = Log([copy])
+        for table in _reconstruct.tables(log, where):
             for name in ("node", "file"):
                 column = pa.repeat(board, len(table)).cast(SCHEMA.field(name).type)
                 table = table.set_column(SCHEMA.get_field_index(name), SCHEMA.field(name), column)
             yield table
+        told = [warning.replace(str(copy), "its log") for warning in log.warnings()]
+        if verdict.dropped_records:
+            told.append(f"the sealer had no room for {verdict.dropped_records:,} records")
+        complain("warning", [f"{board}: {warning}" for warning in told])
 
     with tempfile.TemporaryDirectory(prefix="ellipsis-") as folder, writing(output) as write:
         names = boards or [board["board"] for board in vault.boards()]

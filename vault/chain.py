@@ -65,12 +65,14 @@ class Chain:
 
     def open(self, line: Line) -> None:
         claimed, segment, following = Place.of(line), line.number("segment"), line["next"]
-        later = line.number("version") > VERSION
+        # Only a signed version is believed, or one changed digit would hide the whole log.
+        is_signed = line.is_signed_by(line["by"])
+        later = is_signed and line.number("version") > VERSION
         if later and self._segment_key is None:
             raise MalformedError("it was written by a later version of Ellipsis")
         if later:
             self.broken(Kind.FOREIGN, claimed.block, f"segment {segment} is of a later version")
-        elif not line.is_signed_by(line["by"]):
+        elif not is_signed:
             self.broken(Kind.EDITED, claimed.block, f"the opening of segment {segment} was changed")
         elif self._segment_key is None and not segment:
             line.number("keep")

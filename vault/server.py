@@ -141,7 +141,7 @@ class Server:
             if holder.role == Role.BOARD:
                 await self._stream(peer, holder.name, check)
             else:
-                await self._administer(peer, holder.name)
+                await self._administer(peer, holder.name, check)
         finally:
             self._connections[holder] -= 1
             if self._streaming.get(holder.name) is peer:
@@ -193,16 +193,21 @@ class Server:
         archives = sorted(self._store.archives(), key=lambda archive: archive.name)
         return [archive.describe() | {"state": state(archive)} for archive in archives]
 
-    async def _administer(self, peer: _Peer, admin: str) -> None:
+    async def _administer(self, peer: _Peer, admin: str, check: Callable[[], Holder]) -> None:
+        async def send_part(part: bytes) -> None:
+            check()
+            await peer.send(frames.PART, part)
+
         try:
             request = dict(json.loads(await peer.receive(frames.REQUEST)))
         except (ValueError, TypeError, RecursionError):
             raise RefusedError("the request is not a JSON object") from None
+        check()
         action, result = request.get("action"), {}
         archive = next((s for s in self._store.archives() if s.name == request.get("board")), None)
         if action == "list":
             for board in await asyncio.to_thread(self._describe):
-                await peer.send(frames.PART, json.dumps(board).encode())
+                await send_part(json.dumps(board).encode())
         elif action not in ("get", "trim"):
             raise RefusedError("the vault is older than this request")
         elif not archive:
@@ -211,7 +216,7 @@ class Server:
             parts = archive.export(_seconds(request, "since"), _seconds(request, "until"))
             while (text := await asyncio.to_thread(next, parts, None)) is not None:
                 for at in range(0, len(text), frames.MAX_FRAME):
-                    await peer.send(frames.PART, text[at : at + frames.MAX_FRAME])
+                    await send_part(text[at : at + frames.MAX_FRAME])
         else:
             count, freed = await asyncio.to_thread(
                 archive.trim, _seconds(request, "before") or 0, admin

@@ -14,6 +14,7 @@ from .lines import MAX_LINE, PREFIX, VERSION, Line, MalformedError, digest, spli
 
 MAX_LISTED, MAX_WITNESSES = 100, 1000
 _BOM = b"\xef\xbb\xbf"
+_SEGMENT = re.compile(r"(?i)segment-\d+\.log")
 _LINE_ENDS = re.compile(rb"[\r\n]*\n")
 
 
@@ -117,6 +118,10 @@ class _Verifier:
         self._sealed_bytes = 0
         self._tail: tuple[str, int, int] | None = None
         self._signed_lines = 0
+        self._has_sealed = False
+        """Whether the file in hand has an opening or a seal."""
+        self._given_apart = 0
+        """So many of the first witnesses are from elsewhere than the log."""
 
     def _broken(self, kind: Kind, block: int, cause: str) -> None:
         self.verdict.problem_count += 1
@@ -215,6 +220,7 @@ class _Verifier:
 
     def read(self, name: str, blocks: Iterator[bytes]) -> None:
         self._file, self._line, rest = name, 1, b""
+        self._has_sealed, earlier_tail = False, self._tail
         for count, block in enumerate(blocks):
             pairs, rest = split(rest + (block if count else block.removeprefix(_BOM)))
             for records, text in pairs:
@@ -231,9 +237,15 @@ class _Verifier:
                 return
         if rest.strip():
             self._add_tail(rest)
+        # A power cut leaves a tail only where the sealer was writing.
+        if self._tail != earlier_tail and not (self._has_sealed or _SEGMENT.match(Path(name).name)):
+            self._line = 1
+            self._broken(Kind.EDITED, self._chain.block, "no seal covers this file")
+            self._tail = earlier_tail
 
     def _read_pair(self, records: bytes, text: bytes) -> None:
         self._signed_lines += 1
+        self._has_sealed |= not re.match(rb'[^"]* ellipsis="(head|receipt)"', text)
         self._end_tail()
         if self._is_torn(records + text):
             self._add_tail(records + text)
@@ -244,6 +256,10 @@ class _Verifier:
             if "later version" in str(error):
                 raise InputError(str(error), self._file, self._line) from None
             self._chain.unreadable(str(error))
+
+    def end_witnesses(self) -> None:
+        """What is read from here on is the log itself."""
+        self._given_apart = len(self._witnesses)
 
     def _judge_start(self) -> None:
         chain = self._chain
@@ -262,10 +278,14 @@ class _Verifier:
         end = self._chain.block
         if not self._witnesses:
             self._broken(Kind.CUT, end, "nothing shows that the log ends here: head.log is missing")
+        # Nobody can sign an earlier head, so one that fits this end was put back with the log.
+        own = [Place.of(line).block for line in self._witnesses[self._given_apart :]]
+        kind = Kind.ROLLED_BACK if own and max(own) <= end else Kind.CUT
         for block, (line, *_) in self._waiting.items():
             if block > end:
-                cause = f"the log ends here, but its {line.kind} knows of block {block - 1}"
-                self._broken(Kind.CUT, end, cause)
+                whose = "a later" if kind == Kind.ROLLED_BACK else "its"
+                cause = f"the log ends here, but {whose} {line.kind} knows of block {block - 1}"
+                self._broken(kind, end, cause)
         vouched = len(self._witnesses) > sum(map(len, self._waiting.values()))
         if unchecked := [block for block in self._waiting if block <= end]:
             self._note(f"A head or receipt of block {unchecked[0]} is older than all that is left.")
@@ -317,6 +337,8 @@ def verify(source: Source, keys: Keys, witnesses: Sequence[Path] = ()) -> Verdic
         if not re.match(rb'[^"]* ellipsis="(head|receipt)"', text):
             raise InputError("it does not begin with a head or a receipt", path, 1)
         verifier.read(readable(bytes(path)), iter([text]))
+    verifier.end_witnesses()
+    verifier.verdict.notes += source.ignored[: MAX_LISTED // 2]
     for name, blocks in source.contents():
         verifier.read(readable(bytes(name)), blocks)
     return verifier.finish()

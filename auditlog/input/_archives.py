@@ -130,8 +130,9 @@ def is_archive(path: Path | Copy) -> bool:
 
 
 def is_litter(name: PurePosixPath | Path) -> bool:
-    """What a Mac leaves beside each file that it copies."""
-    return name.name.startswith("._") or "__MACOSX" in name.parts
+    """What a Mac or Windows leaves beside each file that it copies."""
+    beside = name.name.startswith("._") or name.name.lower().endswith("zone.identifier")
+    return beside or "__MACOSX" in name.parts
 
 
 def _name(entry: _Entry) -> PurePosixPath | None:

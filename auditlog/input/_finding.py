@@ -1,5 +1,6 @@
 """Finds the logs that an argument stands for: a file, a folder, a card, or an archive of one."""
 
+import hashlib
 import os
 import re
 import sys
@@ -13,7 +14,7 @@ from typing import NamedTuple
 from ...core.errors import InputError
 from ..strings import NODE
 from . import _archives, _laurel
-from ._files import BLOCK, LogText, open_input
+from ._files import BLOCK, LogText, open_input, read_blocks
 from ._spool import Copy, Spool
 from ._unpacking import COMPRESSED
 
@@ -35,7 +36,22 @@ class File(NamedTuple):
 
 
 def is_log(path: PurePath) -> bool:
-    return ".log" in path.name.lower() and not path.name.startswith("._")
+    return ".log" in path.name.lower() and not _archives.is_litter(PurePosixPath(path.name))
+
+
+def is_copy(packed: File, plain: File) -> bool:
+    """As "gzip -k" leaves one. One that differs is evidence, and is read too."""
+
+    def digest(file: File) -> bytes:
+        found = hashlib.sha256()
+        with open_input(file.path) as data:
+            for block in read_blocks(data, file.name):
+                found.update(block)
+        return found.digest()
+
+    with suppress(InputError):
+        return digest(packed) == digest(plain)
+    return False
 
 
 def _has_a_logs_name(path: PurePath) -> bool:
@@ -74,6 +90,8 @@ class Finder:
         """Those of which every log is read."""
         self.left_out: dict[str, None] = {}
         """A sentence on each thing that looks like an audit log, and is not read."""
+        self.ignored: list[str] = []
+        """One on each file that has a log's name, and nothing of its own."""
         self._spool = Spool()
 
     def files(self, path: Path) -> Iterator[File]:
@@ -141,6 +159,11 @@ class Finder:
         if not found:
             raise InputError("the folder has no logs (*.log, *.log.1, ...)", folder)
         self.folders.append(folder)
+        self.ignored += [
+            f"{path} is ignored: it is what a Mac or Windows notes about another file."
+            for path in sorted(folder.glob("*.[lL][oO][gG]*"))
+            if _archives.is_litter(PurePosixPath(path.name))
+        ]
         return found
 
     def _in_archive(self, archive: File, within: PurePosixPath | None = None) -> list[File]:

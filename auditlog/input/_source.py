@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from ._dialects import Translator
 from ._files import Allowance, LogText, open_input, read_blocks
-from ._finding import File, Finder, is_log
-from ._unpacking import COMPRESSED
+from ._finding import File, Finder, is_copy, is_log
+from ._unpacking import COMPRESSED, SUFFIXES
 
 Progress = Callable[[int, int], object]
 """Is told how many bytes of how many have been read."""
@@ -76,6 +76,13 @@ class Source:
     def __init__(self, paths: Sequence[Path]) -> None:
         self._finder = Finder()
         found = {file.name: file for path in paths for file in self._finder.files(path)}
+        self.ignored = self._finder.ignored
+        """Notes of the files that have a log's name, and nothing of their own."""
+        for name, file in list(found.items()):
+            plain = name.suffix.lower() in SUFFIXES and found.get(name.with_suffix(""))
+            if plain and is_copy(file, plain):
+                self.ignored.append(f"{name} is ignored: it is a copy of {plain.name.name}.")
+                del found[name]
         self.names = _oldest_first(list(found))
         self._files = [found[name] for name in self.names]
         self.left_out = list(self._finder.left_out)

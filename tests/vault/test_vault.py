@@ -20,7 +20,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from bench.sealing import Board, Served, wait_until
 from ellipsis_audit.vault import frames, lines
-from ellipsis_audit.vault.authority import SERVER_NAME, Credential
+from ellipsis_audit.vault.authority import SERVER_NAME, Authority, Credential, Role
 from ellipsis_audit.vault.client import connect
 from ellipsis_audit.vault.frames import Position, RefusedError
 from support import cli, made_up, sealed
@@ -392,3 +392,22 @@ def test_bad_clients_are_refused_without_harm_to_a_good_board(serve, enrolled, t
     assert vault.boards()["good"]["alarms"] == []
     cli.ellipsis("vault", "revoke", vault.folder, "good")
     wait_until(lambda: "revoked" in good.run("status"))
+
+
+def test_an_admin_who_is_revoked_while_connected_can_do_no_more(serve, enrolled):
+    vault = serve()
+    fly(enrolled(vault), sealed.record(1))
+    [admin] = [it.name for it in Authority(vault.folder).holders() if it.role == Role.ADMIN]
+    with connect(Credential(vault.admin)) as connection:
+        # The vault has long taken this connection when another has had its answer.
+        assert "kite" in vault.boards()
+        cli.ellipsis("vault", "revoke", vault.folder, admin)
+        connection.send(frames.REQUEST, b'{"action": "trim", "board": "kite", "before": 4e9}')
+        with pytest.raises(RefusedError, match="revoked"):
+            connection.receive()
+
+
+def test_a_search_tells_of_losses(serve, enrolled):
+    vault = serve()
+    fly(enrolled(vault), sealed.record(1) + sealed.record(12))
+    assert "kite: 10 events are missing" in cli.ellipsis("vault", "search", vault.admin).err
