@@ -94,6 +94,7 @@ class Archive:
             self._chain.first_block = None if self._first is None else 0
             self._write_receipt(afresh=True)
         self._chain.broken = self._broken
+        self._chain.unattested = lambda n: self.alarm(f"block {n}: the TPM did not answer")
 
     def _mend(self, path: Path) -> bytes:
         """A frame that a crash has torn was never acknowledged. It is set aside all the same."""

@@ -1,7 +1,7 @@
 """Follows a board's chain of openings and seals, and says where it breaks."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from . import tpm
@@ -50,6 +50,8 @@ class Chain:
     attested_block: int | None = None
     _segment_key: str | None = None
     _unread: bool = False
+    unattested: Callable[[int], object] = field(default=lambda _: None, kw_only=True)
+    """Is told each block that is a start at which the board's TPM did not answer."""
 
     @property
     def block(self) -> int:
@@ -137,9 +139,14 @@ class Chain:
     def _check_counter(self, seal: Line, block: int) -> None:
         if not self.root or "tpm" not in self.root.fields:
             return
+        own = self.root["tpm"]
+        if "quote" not in seal.fields and seal.fields.get("tpm", own) == own:
+            # The counter stood still, so the next start that is attested shows any rollback.
+            self.unattested(block)
+            return
         counter = tpm.attested_counter(self.root, seal)
         if counter is None:
-            self.broken(Kind.FOREIGN, block, "the board's TPM did not attest this start")
+            self.broken(Kind.FOREIGN, block, "another TPM than the board's was at this start")
             return
         if self.counter is not None and counter - self.counter not in (0, 1):
             how = f"the TPM's counter went from {self.counter} to {counter}"

@@ -110,7 +110,7 @@ class _Verifier:
     def __init__(self, keys: Keys) -> None:
         self.verdict = Verdict(key_checked=bool(keys.board))
         self._keys = keys
-        self._chain = Chain(self._broken, keys.board)
+        self._chain = Chain(self._broken, keys.board, unattested=self._unattested)
         self._file, self._line = "", 0
         self._witnesses: list[Line] = []
         self._waiting: dict[int, list[Line]] = {}
@@ -131,6 +131,12 @@ class _Verifier:
     def _note(self, text: str) -> None:
         if len(self.verdict.notes) < MAX_LISTED:
             self.verdict.notes.append(text)
+
+    def _unattested(self, block: int) -> None:
+        self._note(
+            f"{self._file}:{self._line}: the TPM did not answer at the start in block {block}."
+            " A rollback before it shows only at the next start that the TPM attests."
+        )
 
     def _is_from_a_vault(self, line: Line) -> bool:
         if not line.is_signed_by(line["by"]):

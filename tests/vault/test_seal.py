@@ -228,6 +228,28 @@ def test_a_tpm_shows_a_rollback_and_takes_no_crash_for_one(tmp_path, tpm):
     assert breaks(board.log, board.key) == [("rolled back", found["blocks"])]
 
 
+def test_a_tpm_that_does_not_answer_is_said_to_be_that_and_hides_no_rollback(tmp_path, tpm):
+    board = Board(tmp_path / "board", tpm())
+    board.run()
+
+    def run_without_it():
+        (tmp_path / "tpm").rename(tmp_path / "away")
+        board.run(text=sealed.record(1))
+        (tmp_path / "away").rename(tmp_path / "tpm")
+
+    run_without_it()
+    board.run()
+    assert "did not answer at the start in block 2" in verdict(board.log, board.key)["notes"][0]
+
+    shutil.copytree(board.root / "var", tmp_path / "copy")
+    board.run(text=sealed.record(500))
+    shutil.rmtree(board.root / "var")
+    shutil.copytree(tmp_path / "copy", board.root / "var")
+    run_without_it()
+    board.run()
+    assert [kind for kind, _ in breaks(board.log, board.key)] == ["rolled back"]
+
+
 def test_a_card_in_another_board_is_foreign(tmp_path, tpm):
     board = Board(tmp_path / "board", tpm())
     board.run()

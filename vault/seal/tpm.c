@@ -128,6 +128,10 @@ const char *tpm_attest(struct line *seal, const u8 prev[HASH_SIZE])
 		     &signature->signature.ecdsa.signatureS);
 		line_bytes(seal, "quote", quote->attestationData, quote->size);
 		line_bytes(seal, "quoted", halves, sizeof(halves));
+	} else {
+		/* Its key tells another board's TPM from our own that has failed. */
+		pair(halves, &point.x, &point.y);
+		line_bytes(seal, "tpm", halves, sizeof(halves));
 	}
 	Esys_Free(quote);
 	Esys_Free(signature);
