@@ -1,6 +1,7 @@
 """What happens to a sealed log between the board and the verdict."""
 
 import gzip
+import resource
 import shutil
 
 import pytest
@@ -58,3 +59,17 @@ def test_older_files_with_their_own_head_are_rolled_back_and_without_it_cut(flow
     cut = shutil.copytree(flown.earlier, tmp_path / "cut")
     shutil.copy(flown.log / "head.log", cut)
     assert {kind for kind, _ in breaks(cut, flown.key, options=later)} == {"cut"}
+
+
+def test_what_a_full_disk_costs_is_counted_even_if_the_sealer_stops(tmp_path):
+    """A limit on the size of its files stands in for the disk."""
+    board = Board(tmp_path)
+    sealed.start(board)
+    size = board.segments()[-1].stat().st_size
+    resource.prlimit(board.process.pid, resource.RLIMIT_FSIZE, (size, size))
+    board.feed(b"".join(map(sealed.record, range(1, 31))))
+    board.stop()
+    for number in (31, 32):
+        board.run(text=sealed.record(number))
+    found = verdict(board.log, board.key)
+    assert (found["records"], found["dropped_records"]) == (2, 30)

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "chain.h"
+#include "dropped.h"
 #include "tpm.h"
 
 #define FULL_BLOCK	(512UL << 10)
@@ -254,10 +255,13 @@ static bool end_seal(struct line *seal)
 	line_sign(seal, &block_key);
 	if (!append(seal->text, seal->len)) {
 		key_erase(&next);
+		dropped_save(block.dropped);
 		return false;
 	}
 	sync_segment();
 	pass_seal(seal->text, seal->len, &next);
+	/* A crash just before this counts them twice, which hides nothing. */
+	dropped_save(0);
 	return true;
 }
 
@@ -373,6 +377,7 @@ void chain_start(void)
 	load_keys();
 	begin_block();
 	whole = recover();
+	block.dropped = dropped_load();
 	if (!whole)
 		tell("%s was cut or removed. Sealing goes on, and the hole will show",
 		     segment_path(state.end.segment).text);

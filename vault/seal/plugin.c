@@ -10,10 +10,12 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "barrier.h"
 #include "chain.h"
+#include "dropped.h"
 #include "line.h"
 #include "link.h"
 #include "plugin.h"
@@ -23,6 +25,9 @@
 /* For the deviating iteration's events, which follow its record. */
 #define LINGER		(2 * NS_PER_MS)
 #define STOP_WITHIN	(500 * NS_PER_MS)
+
+/* For a start's files and seals. */
+#define ROOM_TO_START	(64ULL << 10)
 
 #define BATCH		128
 #define SHORTEST_NAP	(NS_PER_MS / 4)
@@ -196,6 +201,48 @@ static bool read_some(void)
 	return true;
 }
 
+static bool has_room(void)
+{
+	struct statvfs disk;
+
+	return statvfs(path_of(LOG_FOLDER).text, &disk) ||
+	       (u64)(geteuid() ? disk.f_bavail : disk.f_bfree) * disk.f_frsize >= ROOM_TO_START;
+}
+
+/* On a full disk, count what comes until there is room. Return false if the input ends first. */
+static bool wait_for_room(void)
+{
+	static struct batch batch;
+	s64 save_due = 0;
+	ssize_t got = 1;
+	u64 count;
+
+	if (has_room())
+		return true;
+	tell("the disk is full, so records are only counted");
+	for (count = dropped_load(); got > 0 && !told_to_stop; nap(ARMED_NAP)) {
+		size_t used;
+
+		got = read(STDIN_FILENO, buffer + buffered, sizeof(buffer) - 1 - buffered);
+		buffered += got > 0 ? got : 0;
+		if (has_room())
+			break;
+		if (buffered == sizeof(buffer) - 1)
+			buffer[buffered++] = '\n';
+		batch.size = batch.lines = batch.ticket_count = 0;
+		used = gather(&batch);
+		buffered -= used;
+		memmove(buffer, buffer + used, buffered);
+		count += batch.lines;
+		if (monotonic_ns() >= save_due) {
+			dropped_save(count);
+			save_due = monotonic_ns() + SEAL_EVERY;
+		}
+	}
+	dropped_save(count);
+	return has_room();
+}
+
 static void on_term(int signal)
 {
 	told_to_stop = signal;
@@ -221,10 +268,15 @@ void plugin_run(int trace)
 		return;
 	}
 
+	if (!wait_for_room())
+		return;
 	chain_start();
 	links_start(chain_end(), trace);
 	chain_checkpoint(links_delivered());
 	seal_due = monotonic_ns() + SEAL_EVERY;
+	if (buffered == sizeof(buffer) - 1)
+		end_line();
+	store();
 	/* auditd signals its plugins before it has written its last records. */
 	while (read_some() && monotonic_ns() < stop_at) {
 		if (told_to_stop && stop_at == INT64_MAX) {
