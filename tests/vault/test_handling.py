@@ -1,8 +1,11 @@
 """What happens to a sealed log between the board and the verdict."""
 
 import gzip
+import os
 import resource
 import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -73,3 +76,17 @@ def test_what_a_full_disk_costs_is_counted_even_if_the_sealer_stops(tmp_path):
         board.run(text=sealed.record(number))
     found = verdict(board.log, board.key)
     assert (found["records"], found["dropped_records"]) == (2, 30)
+
+
+def test_a_slow_card_gets_full_blocks_and_so_few_syncs(tmp_path):
+    """Two of its syncs take longer than a block may stay open."""
+    library = tmp_path / "synced.so"
+    source = Path(__file__).with_name("synced.c")
+    subprocess.run(["gcc", "-shared", "-fPIC", "-o", library, source], check=True)
+    slow = {"LD_PRELOAD": str(library), "SYNCED": str(tmp_path / "journal"), "SYNC_US": "500000"}
+    board = Board(tmp_path / "board")
+    text = b"".join(sealed.record(number, 1000) for number in range(1, 1500))
+    Board(board.root, env=os.environ | slow).run(text=text)
+    found = verdict(board.log, board.key)
+    # The start, the stop, three that are full, and two to spare.
+    assert (found["records"], found["blocks"] <= 7) == (1499, True)

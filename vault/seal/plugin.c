@@ -150,15 +150,21 @@ static void end_line(void)
 
 static void seal(const char *cause)
 {
-	seal_due = monotonic_ns() + SEAL_EVERY;
+	s64 began = monotonic_ns(), read_until;
+
+	seal_due = began + SEAL_EVERY;
 	if (chain_seal(cause)) {
 		barrier_sealed(chain_end());
 		links_publish(chain_end());
 	}
-	if (cause || monotonic_ns() >= checkpoint_due) {
-		checkpoint_due = seal_due - SEAL_EVERY / 2;
+	if (cause || began >= checkpoint_due) {
 		chain_checkpoint(links_delivered());
+		checkpoint_due = monotonic_ns() + SEAL_EVERY / 2;
 	}
+	/* On a slow card the syncs can use up the second, and then only one read would fit. */
+	read_until = monotonic_ns() + SEAL_EVERY / 2;
+	if (seal_due < read_until)
+		seal_due = read_until;
 }
 
 static void pace(u64 lines)
