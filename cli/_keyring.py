@@ -55,5 +55,4 @@ class Keyring:
             return Seal(False, f"The seals cannot be checked: {error}", [])
         if not verdict:
             return Seal(False, "Keys were given, but the log has no seals.", [])
-        details = [*map(str, verdict.problems), *verdict.notes]
-        return Seal(verdict.intact, verdict.headline, details)
+        return Seal(verdict.intact, verdict.headline, verdict.details)

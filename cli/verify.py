@@ -49,7 +49,7 @@ def seal_on(source: "Source", keys: Sequence[Path] | None) -> "Seal | None":
     if not verdict:
         cut = Seal(False, "The seals cannot be checked, as a file is cut short.", [])
         return cut if source.seal_lines or keys else None
-    return Seal(verdict.intact, verdict.headline, [*map(str, verdict.problems), *verdict.notes])
+    return Seal(verdict.intact, verdict.headline, verdict.details)
 
 
 def _verify(source: "Source", keys: Sequence[Path], witnesses: Sequence[Path] = ()) -> "Verdict":
@@ -62,7 +62,7 @@ def _verify(source: "Source", keys: Sequence[Path], witnesses: Sequence[Path] = 
 
 
 def print_verdict(verdict: "Verdict") -> None:
-    lines = [verdict.headline, *(f"  {text}" for text in (*verdict.problems, *verdict.notes))]
+    lines = [verdict.headline, *(f"  {text}" for text in verdict.details)]
     if verdict.problem_count > len(verdict.problems):
         lines.append(f"  There are {verdict.problem_count:,} breaks in all.")
     for line in lines:

@@ -15,6 +15,7 @@ from .lines import MAX_LINE, PREFIX, VERSION, Line, MalformedError, digest, spli
 MAX_LISTED, MAX_WITNESSES = 100, 1000
 _BOM = b"\xef\xbb\xbf"
 _SEGMENT = re.compile(r"(?i)segment-\d+\.log")
+_WITNESS = re.compile(rb'[^"]* ellipsis="(head|receipt)"')
 _LINE_ENDS = re.compile(rb"[\r\n]*\n")
 
 
@@ -48,6 +49,10 @@ class Verdict:
     problem_count: int = 0
     problems: list[Problem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def details(self) -> list[str]:
+        return [*map(str, self.problems), *self.notes]
 
     @property
     def headline(self) -> str:
@@ -251,7 +256,7 @@ class _Verifier:
 
     def _read_pair(self, records: bytes, text: bytes) -> None:
         self._signed_lines += 1
-        self._has_sealed |= not re.match(rb'[^"]* ellipsis="(head|receipt)"', text)
+        self._has_sealed |= not _WITNESS.match(text)
         self._end_tail()
         if self._is_torn(records + text):
             self._add_tail(records + text)
@@ -340,7 +345,7 @@ def verify(source: Source, keys: Keys, witnesses: Sequence[Path] = ()) -> Verdic
         with _files.open_input(path) as file:
             first = next(_files.read_blocks(file, path), b"").removeprefix(_BOM).lstrip()
         text = first.partition(b"\n")[0].rstrip() + b"\n"
-        if not re.match(rb'[^"]* ellipsis="(head|receipt)"', text):
+        if not _WITNESS.match(text):
             raise InputError("it does not begin with a head or a receipt", path, 1)
         verifier.read(readable(bytes(path)), iter([text]))
     verifier.end_witnesses()

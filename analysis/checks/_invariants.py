@@ -111,22 +111,26 @@ def _ask(database: Database, invariant: Invariant, needs: Needs) -> Verdict:
     remarks: list[str] = []
     boots: Counter[int | None] = Counter()
     known = range(len(database.summary.boots))
+
+    def boot_of(value: object) -> int | None:
+        return value if type(value) is int and value in known else None
+
     schema, batches = database.stream(invariant.sql, source=invariant.path)
     keys = _values.keys(schema)
     for batch in batches:
         if len(findings) == MAX_FINDINGS and "remark" not in keys:
             told = batch[keys.index("boot")].to_pylist() if "boot" in keys else [None] * len(batch)
-            boots.update(boot if type(boot) is int and boot in known else None for boot in told)
+            boots.update(map(boot_of, told))
             continue
         for row in _values.rows(batch):
             found = dict(zip(keys, row, strict=True))
             remark, words = found.pop("remark", False), found.pop("finding", None)
             words = words or ", ".join(f"{n}={_values.as_text(v)}" for n, v in found.items())
             if remark:
-                remarks += [cited({**found, "finding": words})][: MAX_FINDINGS - len(remarks)]
+                if len(remarks) < MAX_FINDINGS:
+                    remarks.append(cited({**found, "finding": words}))
                 continue
-            boot = found.get("boot")
-            boots[boot if type(boot) is int and boot in known else None] += 1
+            boots[boot_of(found.get("boot"))] += 1
             if len(findings) < MAX_FINDINGS:
                 findings.append({"finding": _values.as_text(words), **found})
     status: Literal["held", "broken"] = "broken" if boots else "held"

@@ -1,6 +1,6 @@
 """The verdict on a log: clean, violated or inconclusive, for each vehicle and for all of them."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
@@ -144,16 +144,13 @@ def weigh(database: Database, verdicts: Sequence[Verdict], seal: Seal | None = N
     ]
     weighed.sort(key=lambda verdict: (verdict.status != "broken", verdict.status == "held"))
 
-    # What has no boot counts against every vehicle.
-    tally: dict[int | None, list[int]] = defaultdict(lambda: [0, 0])
-    for verdict in verdicts:
-        for boot, count in verdict.boots.items():
-            tally[boot][0] += count
-    for doubt in doubts:
-        tally[doubt.boot][1] += 1
+    findings_in = sum((Counter(verdict.boots) for verdict in verdicts), Counter[int | None]())
+    doubts_in = Counter(doubt.boot for doubt in doubts)
     vehicles = []
     for row in rows:
-        found, blind = map(sum, zip(*(tally[boot] for boot in [None, *row["boots"]]), strict=True))
+        # What has no boot counts against every vehicle.
+        own = [None, *row["boots"]]
+        found, blind = sum(findings_in[b] for b in own), sum(doubts_in[b] for b in own)
         word = word_for(found, blind)
         vehicles.append(Vehicle(row["node"], row["boots"], row["autopilots"], word, found, blind))
     vehicles.sort(key=lambda vehicle: WORST_FIRST.index(vehicle.verdict))
