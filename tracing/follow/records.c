@@ -39,17 +39,11 @@ static enum type type_of(struct span type, struct span body)
 
 enum type next_record(struct span *text, struct span *body)
 {
-	char *newline = memchr(text->at, '\n', length(*text)), *enrichment;
-	struct span line = { text->at, newline ? newline : text->end }, type;
+	struct span type = take_record(text, body);
+	char *enrichment = memchr(body->at, ENRICHMENT, length(*body));
 
-	text->at = newline ? newline + 1 : text->end;
-	eat_node(&line);
-	eat(&line, "type=");
-	type = eat_word(&line);
-	eat(&line, " ");
-	eat_word(&line);
-	enrichment = memchr(line.at, ENRICHMENT, length(line));
-	*body = (struct span){ line.at, enrichment ? enrichment : line.end };
+	if (enrichment)
+		body->end = enrichment;
 	return type_of(type, *body);
 }
 

@@ -8,22 +8,6 @@
 #define TYPES_ROOM	(MAX_TYPES * (MAX_TYPE + 1))
 #define MAX_ARGUMENTS	10000
 
-/* Take the next line of an event's text, and return its type. */
-static struct span next_record(struct span *text, struct span *body)
-{
-	char *newline = memchr(text->at, '\n', length(*text));
-	struct span line = { text->at, newline ? newline : text->end }, type;
-
-	text->at = newline ? newline + 1 : text->end;
-	eat_node(&line);
-	eat(&line, "type=");
-	type = eat_word(&line);
-	eat(&line, " ");
-	eat_word(&line);
-	*body = line;
-	return type;
-}
-
 /* Each once, with spaces between them. @list has TYPES_ROOM. */
 static struct span list_types(struct span text, char *list)
 {
@@ -32,7 +16,7 @@ static struct span list_types(struct span text, char *list)
 	int count = 0;
 
 	while (length(text) && count < MAX_TYPES) {
-		struct span type = next_record(&text, &body);
+		struct span type = take_record(&text, &body);
 		size_t size = Py_MIN(length(type), MAX_TYPE);
 		int i = 0;
 
@@ -137,7 +121,7 @@ PyObject *having(PyObject *Py_UNUSED(self), PyObject *args)
 			return NULL;
 		}
 		while (length(text) && !has)
-			has = is(next_record(&text, &body), wanted);
+			has = is(take_record(&text, &body), wanted);
 		if (has && !append_new(found, PyLong_FromSsize_t(i)))
 			Py_CLEAR(found);
 	}
@@ -198,7 +182,7 @@ PyObject *plain_arguments(PyObject *Py_UNUSED(self), PyObject *argument)
 		return NULL;
 	json = room + length(text);
 	while (length(text)) {
-		if (is(next_record(&text, &body), "EXECVE") && !count++)
+		if (is(take_record(&text, &body), "EXECVE") && !count++)
 			execve = body;
 	}
 	if (count == 1)

@@ -108,4 +108,20 @@ static inline char *text_with_room(PyObject *argument, struct span *text, size_t
 	return room;
 }
 
+/* Take the next line of an event's text, and return its type. */
+static inline struct span take_record(struct span *text, struct span *body)
+{
+	char *newline = memchr(text->at, '\n', length(*text));
+	struct span line = { text->at, newline ? newline : text->end }, type;
+
+	text->at = newline ? newline + 1 : text->end;
+	eat_node(&line);
+	eat(&line, "type=");
+	type = eat_word(&line);
+	eat(&line, " ");
+	eat_word(&line);
+	*body = line;
+	return type;
+}
+
 #endif
