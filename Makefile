@@ -29,7 +29,7 @@ TEST_PACKAGES = chromium e2fsprogs git graphviz patch $(SEAL_PACKAGES)
 FUZZ_PACKAGES := clang libclang-rt-dev
 LINT_PACKAGES := clang-tidy libclang-rt-dev perl shellcheck sparse
 RPI4_PACKAGES := bubblewrap ca-certificates debian-archive-keyring kmod lintian
-SEAL_PACKAGES := libssl-dev libtss2-dev socat swtpm zlib1g-dev
+SEAL_PACKAGES := libsodium-dev libssl-dev libtss2-dev socat swtpm zlib1g-dev
 CARD_PACKAGES := dosfstools e2fsprogs fakeroot fdisk mtools
 
 install = @vm/install-packages $(1)

@@ -11,7 +11,7 @@ from ellipsis_audit.vm.targets import ARCHITECTURES
 
 UNPACK = Path(__file__).with_name("unpack-debs")
 BASE = ["?essential", "mawk"]
-_LIBRARIES = ["libc6-dev", "libssl-dev", "libtss2-dev", "zlib1g-dev"]
+_LIBRARIES = ["libc6-dev", "libsodium-dev", "libssl-dev", "libtss2-dev", "zlib1g-dev"]
 _STATUS = "var/lib/dpkg/status"
 
 

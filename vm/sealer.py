@@ -5,12 +5,12 @@ from pathlib import Path
 from . import cache, stock
 from .targets import ARM64
 
-LIBRARIES = "libssl3,libtss2-esys-3.0.2-0,libtss2-rc0,libtss2-tctildr0,zlib1g"
+LIBRARIES = "libsodium23,libssl3,libtss2-esys-3.0.2-0,libtss2-rc0,libtss2-tctildr0,zlib1g"
 
 
 def cross_variables() -> list[str]:
     """For make, to build it for arm64."""
-    root = stock.unpacked("libssl-dev,libtss2-dev,zlib1g-dev", ARM64.debian)
+    root = stock.unpacked("libsodium-dev,libssl-dev,libtss2-dev,zlib1g-dev", ARM64.debian)
     includes = (f"-isystem {root}/usr/include/{folder}" for folder in ("", ARM64.triplet))
     folders = [f"{root}/{lib}/{ARM64.triplet}" for lib in ("lib", "usr/lib")]
     # The compiler's own C library must be found first.

@@ -51,7 +51,7 @@ class System:
         """By our packages."""
         suffix = "t64" if self.release == "13" else ""
         libraries = ("libtss2-esys-3.0.2-0", "libtss2-tctildr0", "libtss2-rc0")
-        return self.archive("auditd", *more, *(name + suffix for name in libraries))
+        return self.archive("auditd", "libsodium23", *more, *(name + suffix for name in libraries))
 
     def machine(self):
         return [self.arch.qemu, *self.arch.machine, "-cpu", self.arch.emulated_cpu, "-m", "1024"]

@@ -2,7 +2,7 @@
 
 O ?= ../../build
 CFLAGS ?= -O2
-LDLIBS := -lssl -lcrypto -l:libz.so.1 -ltss2-esys -ltss2-tctildr -ltss2-rc
+LDLIBS := -lsodium -lssl -lcrypto -l:libz.so.1 -ltss2-esys -ltss2-tctildr -ltss2-rc
 
 $(O)/ellipsis-seal: $(wildcard *.[ch]) ../../core/abi.h $(wildcard ../../core/syscalls.*)
 	mkdir -p $(O)

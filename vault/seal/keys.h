@@ -7,6 +7,7 @@
 #define ELLIPSIS_SEAL_KEYS_H
 
 #include <openssl/evp.h>
+#include <sodium.h>
 
 #include "util.h"
 
@@ -17,7 +18,7 @@
 struct key {
 	u8 secret[KEY_SIZE];
 	u8 public[KEY_SIZE];
-	EVP_PKEY *pair;
+	u8 pair[crypto_sign_SECRETKEYBYTES];
 };
 
 void key_load(struct key *key, const u8 secret[KEY_SIZE]);
