@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <openssl/crypto.h>
 #include <openssl/rand.h>
-#include <sys/stat.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "ahead.h"
@@ -23,8 +23,6 @@ static struct key block_key, segment_key;
 
 static int segment_fd = -1;
 static s64 opened_at;
-static u64 oldest;		/* the first segment that has blocks */
-static u64 stored;		/* sealed bytes, from there on */
 
 static struct {
 	EVP_MD_CTX *hash;
@@ -38,11 +36,6 @@ static bool has_excess;		/* the file goes on past the open block */
 
 static bool is_whole;		/* the log has all that the key file knew of */
 static bool has_begun;		/* this run's first seal is durable */
-
-struct path segment_path(u64 segment)
-{
-	return path_of(LOG_FOLDER "/segment-%08llu.log", segment);
-}
 
 struct position chain_end(void)
 {
@@ -78,7 +71,7 @@ static void pass_seal(const char *seal, size_t len, struct key *next)
 	hash(seal, len, state.prev);
 	state.block++;
 	state.end.offset += block.size + len;
-	stored += block.size + len;
+	segments_grow((s64)(block.size + len));
 	unsynced_lines += block.lines;
 	key_replace(&block_key, next);
 	begin_block();
@@ -198,7 +191,7 @@ static void enter_segment(u64 segment, size_t opening_len, struct key *next)
 {
 	key_replace(&segment_key, next);
 	state.end = (struct position){ segment, opening_len };
-	stored += opening_len;
+	segments_grow((s64)opening_len);
 	opened_at = monotonic_ns();
 	has_excess = false;
 	if (segment_fd >= 0)
@@ -268,7 +261,7 @@ static bool append(const char *text, size_t size)
 
 bool chain_append(const char *text, size_t size, u64 lines)
 {
-	bool fits = has_begun && stored < 2 * state.keep && chain_block_takes(size) &&
+	bool fits = has_begun && segments_stored() < 2 * state.keep && chain_block_takes(size) &&
 		    append(text, size);
 
 	if (fits)
@@ -288,7 +281,7 @@ static void take_back(void)
 {
 	u64 lost = unsynced_lines + block.lines;
 
-	stored -= state.end.offset - durable.end.offset;
+	segments_grow(-(s64)(state.end.offset - durable.end.offset));
 	key_erase(&block_key);
 	key_erase(&segment_key);
 	state = durable;
@@ -356,7 +349,7 @@ static bool commit(struct line *seal, const char *cause)
 
 static u64 share_of_keep(u64 most)
 {
-	return state.keep / 8 < most ? state.keep / 8 : most;
+	return MIN(state.keep / 8, most);
 }
 
 bool chain_end_block(void)
@@ -376,21 +369,6 @@ static bool seal_block(const char *cause)
 
 	begin_seal(&seal);
 	return commit(&seal, cause);
-}
-
-static size_t opening_length(u64 segment)
-{
-	char text[LINE_SIZE];
-
-	return read_text(segment_path(segment).text, text, sizeof(text)) ?
-	       strcspn(text, "\n") + 1 : 0;
-}
-
-static u64 segment_size(u64 segment)
-{
-	struct stat status;
-
-	return stat(segment_path(segment).text, &status) ? 0 : status.st_size;
 }
 
 /* Pass the blocks that the key file has not heard of, and take any tail into the open block. */
@@ -439,7 +417,7 @@ static bool recover(void)
 	segment_fd = open(segment_path(state.end.segment).text, O_RDWR | O_CLOEXEC);
 	if (whole)
 		catch_up();
-	while ((len = opening_length(state.end.segment + 1))) {
+	while ((len = segment_opening_length(state.end.segment + 1))) {
 		struct key next;
 
 		key_derive(&next, &segment_key);
@@ -449,14 +427,6 @@ static bool recover(void)
 			catch_up();
 	}
 	return whole;
-}
-
-static void measure(void)
-{
-	oldest = state.end.segment;
-	stored = state.end.offset;
-	while (oldest && segment_size(oldest - 1) > opening_length(oldest - 1))
-		stored += segment_size(--oldest);
 }
 
 static bool seal_start(void)
@@ -486,12 +456,12 @@ static bool begin(void)
 
 	if (block.size && !seal_block("recovered"))
 		return false;
-	is_fresh = is_whole && state.end.offset <= opening_length(state.end.segment);
+	is_fresh = is_whole && state.end.offset <= segment_opening_length(state.end.segment);
 	if (!is_fresh && !(cut_excess() && open_segment()))
 		return check_log(false);
 	is_whole = true;
 	opened_at = monotonic_ns();
-	measure();
+	segments_measure(state.end);
 	return seal_start();
 }
 
@@ -507,7 +477,7 @@ void chain_start(void)
 	if (!is_whole)
 		tell("%s was cut or removed. Sealing goes on, and the hole will show",
 		     segment_path(state.end.segment).text);
-	measure();
+	segments_measure(state.end);
 	has_begun = begin();
 }
 
@@ -528,25 +498,9 @@ bool chain_seal(const char *cause)
 	return true;
 }
 
-/* A segment keeps its opening, which leads from the board's public key to the next. */
-static void remove_oldest(u64 delivered, u64 keep)
-{
-	for (; oldest < delivered && oldest < state.end.segment; oldest++) {
-		u64 size = segment_size(oldest);
-
-		if (stored < keep + size)
-			return;
-		if (size && truncate(segment_path(oldest).text, (off_t)opening_length(oldest)))
-			return;
-		stored -= size;
-		/* Or after a power cut a later one could be gone, and this one not. */
-		sync_file(segment_path(oldest).text);
-	}
-}
-
 bool chain_needs_room(void)
 {
-	return stored >= state.keep + state.keep / 4;
+	return segments_stored() >= state.keep + state.keep / 4;
 }
 
 void chain_checkpoint(struct delivered delivered)
@@ -560,7 +514,7 @@ void chain_checkpoint(struct delivered delivered)
 		return;
 	if (has_begun)
 		tally_begin();
-	remove_oldest(delivered.to_all, state.keep);
+	segments_remove_before(MIN(delivered.to_all, state.end.segment), state.keep);
 	/* One vault that is gone must not keep new records from the others. */
-	remove_oldest(delivered.to_any, state.keep + state.keep / 4);
+	segments_remove_before(MIN(delivered.to_any, state.end.segment), state.keep + state.keep / 4);
 }

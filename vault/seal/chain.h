@@ -6,15 +6,12 @@
 #ifndef ELLIPSIS_SEAL_CHAIN_H
 #define ELLIPSIS_SEAL_CHAIN_H
 
-#include "state.h"
+#include "segments.h"
 
 #define PUBLIC_NAME	"board.pub"
 #define PUBLIC_FILE	STATE_FOLDER "/" PUBLIC_NAME
 #define HEAD_NAME	"head.log"
-#define FIRST_SEGMENT	"segment-00000000.log"
 #define DEFAULT_KEEP	(1024ULL << 20)
-
-struct path segment_path(u64 segment);
 
 void chain_create(u64 keep, const char *tpm);
 /* The key file is written last. */

@@ -6,7 +6,7 @@
  */
 
 #include "ahead.h"
-#include "chain.h"
+#include "segments.h"
 #include "thin.h"
 
 /* A link may be a block behind for each so many bytes of its budget: 10 s to catch up. */

@@ -9,8 +9,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "chain.h"
 #include "line.h"
+#include "segments.h"
 #include "wire.h"
 
 #define TIMEOUT_S	20
