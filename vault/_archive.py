@@ -1,5 +1,6 @@
 """One board's sealed log in a vault: the board's own bytes, appended to in zstd frames."""
 
+import io
 import os
 import threading
 import time
@@ -14,12 +15,13 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from ..auditlog.sealed import lines
 from ..auditlog.sealed.ahead import Ahead
-from ..auditlog.sealed.chain import Chain, Kind, Place
+from ..auditlog.sealed.chain import Chain, Place
 from ..auditlog.sealed.keys import fingerprint
 from ..auditlog.sealed.lines import Line, MalformedError
 from . import durable
 from ._alarms import Alarms, Outlets
 from ._early import Early
+from ._layout import SEGMENTS, board_of, pack, whole_frames
 from .authority import REPLACED
 from .frames import PROBE_SIZE, Position, RefusedError
 
@@ -27,29 +29,17 @@ MAX_SEGMENT = 64 << 20
 """The sealer begins another at an eighth of this."""
 _HELD_FOR = 61
 """Seconds by which an event can be older than its seal."""
-_SIP = 4096
 _FILE = 4096
 """What a file takes of the disk, however small it is."""
 
 
 def _unpack(packed: bytes) -> tuple[bytes, int]:
     """The text of the whole frames that it begins with, and their size."""
-    texts, done, unpacker = [], 0, zstandard.ZstdDecompressor()
+    found: list[tuple[bytes, int]] = []
     with suppress(zstandard.ZstdError):
-        while done < len(packed):
-            frame, parts, at = unpacker.decompressobj(), [], done
-            while not frame.eof and at < len(packed):
-                parts.append(frame.decompress(packed[at : at + _SIP]))
-                at = min(at + _SIP, len(packed))
-            if not frame.eof:
-                break
-            texts += parts
-            done = at - len(frame.unused_data)
-    return b"".join(texts), done
-
-
-def _pack(text: bytes) -> bytes:
-    return zstandard.ZstdCompressor(write_checksum=True).compress(text)
+        for frame in whole_frames(io.BytesIO(packed)):
+            found.append(frame)
+    return b"".join(text for text, _ in found), found[-1][1] if found else 0
 
 
 def _signed_lines(text: bytes) -> Iterator[Line]:
@@ -70,13 +60,12 @@ class Archive:
         listeners: Sequence["Listener"] = (),
     ) -> None:
         self.name, self._folder, self._key = folder.name, folder, key
-        self.board = self.name.partition("~")[0]
-        """The name that it is enrolled under."""
+        self.board = board_of(self.name)
         self._reserve, self._listeners = reserve, listeners
         self._lock = threading.RLock()
         durable.make_folder(folder)
         self._alarms = Alarms(folder, outlets or Outlets())
-        self._segments = sorted(int(path.name[8:-8]) for path in folder.glob("segment-*.log.zst"))
+        self._segments = SEGMENTS.listed(folder)
         self._load()
         self._size = sum(_FILE + self._path(segment).stat().st_size for segment in self._segments)
 
@@ -128,7 +117,7 @@ class Archive:
             durable.sync(self._folder.parent)
 
     def _path(self, segment: int) -> Path:
-        return self._folder / f"segment-{segment:08}.log.zst"
+        return SEGMENTS.path(self._folder, segment)
 
     def text(self, segment: int) -> bytes:
         with self._lock:
@@ -152,7 +141,7 @@ class Archive:
             self._chain.first_block = None if self._first is None else 0
         self._early = Early(self._folder, self._key, self._chain, self.alarm, text)
         self._write_receipt(afresh=True)
-        self._chain.broken = self._broken
+        self._chain.broken = self._early.broken
         self._chain.unattested = lambda n: self.alarm(f"block {n}: the TPM did not answer")
 
     def _mend(self, path: Path) -> bytes:
@@ -172,9 +161,6 @@ class Archive:
             if large or b' ellipsis="seal" ' in self.text(segment):
                 return segment
         return None
-
-    def _broken(self, kind: Kind, block: int, cause: str) -> None:
-        self.alarm(f"block {block}: {kind}: {cause}")
 
     def alarm(
         self,
@@ -230,7 +216,7 @@ class Archive:
                 raise RefusedError(f"the vault has up to {self.end}, and this is at {at}")
             if at.offset + len(text) > MAX_SEGMENT:
                 raise RefusedError(f"a segment has at most {MAX_SEGMENT:,} bytes")
-            packed = _pack(text)
+            packed = pack(text)
             size = len(packed) + _FILE * opens
             self._reserve(size)
             try:
@@ -353,7 +339,7 @@ class Archive:
                 if status.st_mtime >= before:
                     break
                 marker = lines.sign(self._key, "trim", {"segment": segment, "admin": admin})
-                packed = _pack(self.opening(segment) + marker)
+                packed = pack(self.opening(segment) + marker)
                 durable.replace(path, packed)
                 self._first = self._segments[self._segments.index(segment) + 1]
                 self._size -= status.st_size - len(packed)

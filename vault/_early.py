@@ -12,6 +12,7 @@ from ..auditlog.sealed.ahead import HAD, Ahead, Lack
 from ..auditlog.sealed.chain import Chain, Kind
 from ..auditlog.sealed.lines import Line, MalformedError
 from . import durable
+from ._layout import AHEAD
 from .frames import RefusedError
 
 MAX_FILE = 64 << 20
@@ -27,14 +28,14 @@ class _File:
     """The first block of which it has a seal or a record that readers take."""
 
 
-def _is_opening(signed: bytes) -> bool:
+def is_opening(signed: bytes) -> bool:
     return b' ellipsis="segment" ' in signed
 
 
 def _is_within(signed: bytes, whole: Chain) -> bool:
     if not (found := _NUMBER.search(signed)):
         return False
-    return int(found[1]) <= whole.segment if _is_opening(signed) else int(found[1]) < whole.block
+    return int(found[1]) <= whole.segment if is_opening(signed) else int(found[1]) < whole.block
 
 
 class Early:
@@ -53,8 +54,7 @@ class Early:
     ) -> None:
         self.folder, self._key, self._whole, self._alarm = folder, key, whole, alarm
         self._ahead: Ahead | None = None
-        segments = sorted(int(path.stem[5:]) for path in folder.glob("thin-*.ahead"))
-        self._files = {segment: _File(oldest=-1) for segment in segments}
+        self._files = {segment: _File(oldest=-1) for segment in AHEAD.listed(folder)}
         self.opening: Line | None = None
         """The last that has come ahead."""
         # A crash may have come between a block's arrival and its removal from here.
@@ -62,9 +62,9 @@ class Early:
         self._replay()
 
     def _path(self, segment: int) -> Path:
-        return self.folder / f"thin-{segment:08}.ahead"
+        return AHEAD.path(self.folder, segment)
 
-    def _broken(self, kind: Kind, block: int, cause: str) -> None:
+    def broken(self, kind: Kind, block: int, cause: str) -> None:
         self._alarm(f"block {block}: {kind}: {cause}")
 
     @property
@@ -74,7 +74,7 @@ class Early:
     @property
     def front(self) -> Ahead:
         """How far the board is known to have got."""
-        return self._ahead or Ahead(self._whole, self._broken)
+        return self._ahead or Ahead(self._whole, self.broken)
 
     @property
     def heard(self) -> float:
@@ -130,7 +130,7 @@ class Early:
             else:
                 return False
         except MalformedError as error:
-            self._broken(Kind.EDITED, front.block, f"what came ahead cannot be read: {error}")
+            self.broken(Kind.EDITED, front.block, f"what came ahead cannot be read: {error}")
             return False
         self._ahead = front
         return True

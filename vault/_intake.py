@@ -11,6 +11,7 @@ from ..auditlog.sealed.chain import MAX_BLOCK, Place
 from . import frames
 from ._archive import Archive
 from ._connection import Connection
+from ._early import is_opening
 from .frames import Feature, Hello, Position, RefusedError
 
 _EMPTIED = re.compile(rb' (prev|key|hash|ahead|next|sig)=""')
@@ -63,7 +64,7 @@ class _Ahead:
         line = _fill_in(self._lines.unpack(payload[end:]), payload[1:end], place)
         excerpt, self._excerpt = self._excerpt, b""
         # After one that fails, only an opening can be checked. The blocks are still wanted.
-        if not self._has_failed or b' ellipsis="segment" ' in line:
+        if not self._has_failed or is_opening(line):
             self._has_failed = not self._archive.append_ahead(excerpt, line)
 
 

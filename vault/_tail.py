@@ -1,14 +1,12 @@
 """Reads an archive's files while they grow, from outside the process that writes them."""
 
-import os
 from contextlib import suppress
 from pathlib import Path
 
-import zstandard
-
 from ..auditlog.sealed import ahead
+from ._layout import AHEAD, SEGMENTS, whole_frames
 
-_SIP, _ENOUGH = 1 << 12, 1 << 18
+_ENOUGH = 1 << 18
 _MOST_AHEAD = 16 << 20
 
 
@@ -18,21 +16,17 @@ class Tail:
     def __init__(self, folder: Path, inode: int, segment: int) -> None:
         self.folder, self._inode = folder, inode
         self.segment, self._offset = segment, 0
-        self._unpacker = zstandard.ZstdDecompressor()
 
     def _frames(self, path: Path) -> bytes:
-        texts: list[bytes] = []
-        with path.open("rb") as file:
-            while sum(map(len, texts)) < _ENOUGH:
-                file.seek(self._offset)
-                frame, parts = self._unpacker.decompressobj(), []
-                while not frame.eof and (packed := file.read(_SIP)):
-                    parts.append(frame.decompress(packed))
-                if not frame.eof:
+        texts = bytearray()
+        with suppress(FileNotFoundError), path.open("rb") as file:
+            file.seek(self._offset)
+            for text, end in whole_frames(file):
+                texts += text
+                self._offset = end
+                if len(texts) >= _ENOUGH:
                     break
-                texts.append(b"".join(parts))
-                self._offset = file.tell() - len(frame.unused_data)
-        return b"".join(texts)
+        return bytes(texts)
 
     def read(self, last: int) -> bytes:
         """The next of `segment`, which moves on as far as the `last`. Nothing means the end."""
@@ -40,15 +34,11 @@ class Tail:
         if self.folder.stat().st_ino != self._inode:
             return b""
         while True:
-            path = self.folder / f"segment-{self.segment:08}.log.zst"
-            if (path.exists() and (text := self._frames(path))) or self.segment >= last:
-                return text if path.exists() else b""
-            names = (it for it in os.listdir(self.folder) if it.endswith(".log.zst"))
-            later = (int(name[8:-8]) for name in names if name.startswith("segment-"))
-            self.segment, self._offset = (
-                min((it for it in later if it > self.segment), default=last),
-                0,
-            )
+            text = self._frames(SEGMENTS.path(self.folder, self.segment))
+            if text or self.segment >= last:
+                return text
+            later = (it for it in SEGMENTS.listed(self.folder) if it > self.segment)
+            self.segment, self._offset = min(later, default=last), 0
 
     def skip(self) -> None:
         """Leave the rest of a segment that cannot be read."""
@@ -57,8 +47,8 @@ class Tail:
     def ahead(self) -> bytes:
         """The records that have come only ahead of their blocks, since the sealer's last start."""
         records = bytearray()
-        for path in sorted(self.folder.glob("thin-*.ahead")):
-            with suppress(FileNotFoundError), path.open("rb") as file:
+        for segment in AHEAD.listed(self.folder):
+            with suppress(FileNotFoundError), AHEAD.path(self.folder, segment).open("rb") as file:
                 for excerpt, signed in ahead.pairs(file.read(_MOST_AHEAD)):
                     if b' cause="start" ' in signed:
                         records.clear()

@@ -49,8 +49,12 @@ class Holder:
 
 
 def _holder(entry: Path) -> Holder:
-    fields = json.loads(entry.read_bytes())
-    return Holder(fields["name"], Role(fields["role"]), tuple(fields.get("boards", ())))
+    try:
+        fields = json.loads(entry.read_bytes())
+        return Holder(fields["name"], Role(fields["role"]), tuple(fields.get("boards", ())))
+    except (ValueError, LookupError, TypeError):
+        cause = "this entry is damaged: remove it, and enrol its holder again"
+        raise InputError(cause, entry) from None
 
 
 def check_name(name: str) -> None:
@@ -136,7 +140,7 @@ class Authority:
 
     def _registry(self) -> dict[Path, Holder]:
         found = {}
-        for path in self._holders.glob("[!.]*"):
+        for path in self._holders.glob("[0-9a-f]" * 64):
             # It may be revoked meanwhile.
             with suppress(FileNotFoundError):
                 found[path] = _holder(path)
@@ -155,7 +159,7 @@ class Authority:
     def holder(self, certificate: bytes) -> Holder | None:
         try:
             return _holder(self._entry(certificate))
-        except FileNotFoundError:
+        except (FileNotFoundError, InputError):
             return None
 
     def _with_boards(self, peer: Holder) -> Holder:

@@ -14,6 +14,7 @@ from contextlib import suppress
 
 from ..core.errors import InputError
 from ._alarms import Alarm, Outlets
+from ._layout import board_of
 
 MAX_WAITING = 1000
 """For one outlet. The rest are delivered at the next start."""
@@ -65,7 +66,7 @@ def mavlink(address: str, systems: Mapping[str | None, int]) -> Outlet:
     link = common.MAVLink(None, srcComponent=common.MAV_COMP_ID_LOG)
 
     def send(alarm: Alarm) -> None:
-        link.srcSystem = systems.get(alarm.board.partition("~")[0], systems.get(None, 1))
+        link.srcSystem = systems.get(board_of(alarm.board), systems.get(None, 1))
         severity = common.MAV_SEVERITY_CRITICAL if alarm.invariant else common.MAV_SEVERITY_WARNING
         text = _UNSAFE.sub("?", f"{alarm.board[:16]}: {alarm.brief}")[:50]
         with socket.socket(family, socket.SOCK_DGRAM) as port:

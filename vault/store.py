@@ -12,7 +12,8 @@ from ..core.errors import InputError
 from . import durable
 from ._alarms import Outlets
 from ._archive import Archive, Listener
-from .authority import REPLACED, Authority
+from ._layout import board_of
+from .authority import NAME, REPLACED, Authority
 from .frames import RefusedError
 
 SPARE = 64 << 20
@@ -42,7 +43,7 @@ class Store:
             raise InputError("another server has this vault", authority.folder) from None
         for folder in sorted(self._folder.iterdir()):
             try:
-                if folder.is_dir():
+                if folder.is_dir() and NAME.fullmatch(board_of(folder.name)):
                     self.archive(folder.name)
             except (MalformedError, ValueError) as error:
                 raise InputError(f"this board's files cannot be read: {error}", folder) from None
@@ -57,7 +58,7 @@ class Store:
         with self._lock:
             if name not in self._archives:
                 key, folder = self.authority.signing_key, self._folder / name
-                reserve = partial(self._reserve, name.partition("~")[0])
+                reserve = partial(self._reserve, board_of(name))
                 self._archives[name] = Archive(folder, key, reserve, self._outlets, self.listeners)
             return self._archives[name]
 
