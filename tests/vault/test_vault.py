@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import signal
 import socket
 import ssl
@@ -352,3 +353,47 @@ def test_a_search_tells_of_losses(serve, enrolled):
     vault = serve()
     fly(enrolled(vault), sealed.record(1) + sealed.record(12))
     assert "kite: 10 events are missing" in cli.ellipsis("vault", "search", vault.admin).err
+
+
+def test_a_vault_that_has_passed_through_a_desktop_serves_as_before(serve, enrolled):
+    vault = serve()
+    fly(board := enrolled(vault), sealed.record(1))
+    vault.stop()
+    for path in list(vault.folder.rglob("*")):
+        if path.is_dir():
+            (path / "Thumbs.db").write_bytes(b"\xd0\xcf\x11\xe0")
+            (path / "@eaDir").mkdir()
+        else:
+            path.with_name(f"._{path.name}").write_bytes(b"\0\5\x16\7Mac OS X")
+            path.with_name(f"{path.name}:Zone.Identifier").write_text("[ZoneTransfer]\r\n")
+            path.with_name(re.sub(r"\.|$", r" (1)\g<0>", path.name, count=1)).hardlink_to(path)
+    vault.start()
+    fly(board, sealed.record(2))
+    assert vault.text("kite").endswith(own_text(board))
+    assert {name: it["alarms"] for name, it in vault.boards().items()} == {"kite": []}
+    cli.ellipsis("vault", "revoke", vault.folder, "kite")
+    assert [holder.role for holder in vault.authority.holders()] == [Role.ADMIN]
+
+
+def test_a_damaged_entry_among_the_holders_is_named(tmp_path):
+    cli.ellipsis("vault", "init", folder := tmp_path / "vault")
+    cli.ellipsis("vault", "enrol", folder, "kite", "--host", "127.0.0.1")
+    [entry] = (folder / "holders").iterdir()
+    entry.write_bytes(entry.read_bytes()[:9])
+    told = cli.ellipsis("vault", "revoke", folder, "kite", status=2).err
+    assert entry.name in told and "damaged" in told
+
+
+def test_a_links_status_is_never_half_written(serve, enrolled, tmp_path):
+    """So an exit cannot empty it: what has the old file keeps the old text."""
+    board = enrolled(vault := serve())
+    fly(board, sealed.record(1))
+    fly(board, sealed.record(2))
+    [status] = board.root.rglob("*.link")
+    (before := tmp_path / "before").hardlink_to(status)
+    text = before.read_text()
+    vault.stop()
+    board.start()
+    wait_until(lambda: "cannot connect" in status.read_text())
+    assert before.read_text() == text
+    assert status.read_text().split()[0] == text.split()[0] != "0"
