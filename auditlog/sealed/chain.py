@@ -8,7 +8,7 @@ from . import tpm
 from .lines import VERSION, Line, MalformedError, digest
 
 MAX_BLOCK = 1 << 20
-"""The sealer ends a block soon after half of this."""
+"""With its seal. The sealer fills it, where that of release 0.1.0 stopped soon after half."""
 
 
 class Kind(StrEnum):
