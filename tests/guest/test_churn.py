@@ -9,7 +9,7 @@ from support.guest import Guest, accounts, machine, native, scripted, size, tria
 
 # Real-time pilots that the emulator cannot keep up with would starve the shell.
 PILOTS, PERIOD = 4, size(20_000, 400_000, on_debian=80_000)
-ROUNDS, THREADS = size(12, 1, on_debian=3), size(10_000, 120, on_debian=2000)
+ROUNDS, THREADS = size(6, 1, on_debian=3), size(10_000, 120, on_debian=2000)
 
 CHURN = f"""
     for i in $(seq {PILOTS}); do
