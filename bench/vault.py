@@ -41,7 +41,7 @@ NATIVE_BYTES, SLOW_BYTES = 300 << 20, 200 << 20
 _DEVIATING = loads.Load(iterations=1000, period_us=20_100, deviate=True)
 _STAMP = re.compile(rb"msg=audit\((\d+\.\d+):")
 _SEAL_NOW = b'type=KERNEL_OTHER msg=audit(1.000:1): op=ellipsis-intent ticket="1"\n'
-_TURNS = 10
+_TURNS = 4
 _UNPLUGGED = f"""for turn in $(seq {_TURNS}); do cat full.log; done >/tmp/long.log
     now() {{ echo "$1 $(cut -d' ' -f1 /proc/uptime | tr -d .)"; }}
     ellipsis-seal --root /tmp/root init >/dev/null 2>&1
@@ -173,7 +173,7 @@ def cost() -> Iterator[Row]:
     machine, start = sealing_guest(loads.MACHINE, FOLDER)
     seals = "grep -h 'ellipsis=.seal' /var/log/ellipsis/segment-*"
     trials = [
-        _metered("full", "off", 3),
+        _metered("full", "off", 10),
         _metered("reduced", "exact", 10),
         Trial("unplugged", _UNPLUGGED, "off", "seal.rules", before=f"sleep 3; {seals} >seals"),
     ]
