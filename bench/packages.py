@@ -110,7 +110,10 @@ def measure(folder: Path, scratch: Path) -> tuple[list[object], list[object]]:
         _reconstruct.WRITERS[Format.AUDIT](Log([folder / "try.log"]), write, Filter())
     full.write_bytes(_NOT_THE_KERNELS.sub(b"", full.read_bytes()))
     stock = _NOT_STOCK.sub(b"", full.read_bytes())
-    end = max(float(line[1]) for line in _STAMP.finditer(stock))
+    # The log's own end is no guide: it is taken some seconds after the flight.
+    end = SECONDS + next(
+        float(line[1]) for line in _STAMP.finditer(stock) if line[0].startswith(b"type=SYSCALL ")
+    )
     steady = second_half(stock, end)
 
     whole: list[object] = [f"{len(stock):,}"]
