@@ -5,7 +5,7 @@ import re
 import pytest
 
 from support import cli, raw
-from support.guest import Guest, accounts, machine, native, scripted, size, trial
+from support.guest import CATCH_UP, Guest, accounts, machine, native, scripted, size, trial
 
 # Real-time pilots that the emulator cannot keep up with would starve the shell.
 PILOTS, PERIOD = 4, size(20_000, 400_000, on_debian=80_000)
@@ -31,10 +31,7 @@ CHURN = f"""
         for fd in 3 4 5; do awk '/^pos/ {{ print "wrote", $2 / 4 }}' /proc/$pid/fdinfo/$fd; done
     done
     kill -9 $pilots; wait
-    # What the kernel parked while auditd was starved comes only when a new record wakes kauditd.
-    lines() {{ wc -l </var/log/audit/audit.log; }}
-    until before=$(lines); auditctl -m wake; sleep 2; [ $(lines) -le $((before + 2)) ]
-    do :; done"""
+    {CATCH_UP}"""
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from support import cli, raw
-from support.guest import Guest, accounts, machine, native, scripted, size, trial
+from support.guest import CATCH_UP, Guest, accounts, machine, native, scripted, size, trial
 
 pytestmark = pytest.mark.needs(attachment="stock", why="our own kernel has none of these features")
 
@@ -37,7 +37,8 @@ def meanwhile(disturbance, pilots=1):
         for pid in $pilots; do
             for fd in 3 4 5; do awk '/^pos/ {{ print "wrote", $2 / 4 }}' /proc/$pid/fdinfo/$fd; done
         done
-        kill -9 $pilots; wait"""
+        kill -9 $pilots; wait
+        {CATCH_UP}"""
 
 
 HOTPLUG = f"""for i in $(seq {size(3, 1)}); do for n in 0 1; do for cpu in 1 2 3; do

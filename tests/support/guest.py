@@ -19,6 +19,11 @@ LIBRARIES = ("ld-linux*", "libc.so*", "libpthread.so*", "libau*.so*", "libcap*.s
 on_debug_kernel = on_debian_kernel = False
 arch = targets.ARM64
 
+# What the kernel parked while auditd was starved comes only when a new record wakes kauditd.
+CATCH_UP = """lines() { wc -l </var/log/audit/audit.log; }
+    until before=$(lines); auditctl -m wake; sleep 2; [ $(lines) -le $((before + 2)) ]
+    do :; done"""
+
 
 def size(usual, small, on_debian=None):
     """The debug kernel is 50 times slower, so it takes the same paths under a smaller load.
