@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * All that runs in the audited task. To hold an event is to check the identity
- * and fill one entry of the ring. An event that cannot be held is captured, if it
- * can be: the entry then has all that the worker needs to log it in full. None
- * of that allocates, formats or sleeps. What is left takes the stock path.
+ * What the audited task decides as each call begins and ends: whether it is a
+ * boundary, who made it and on what file, and whether its event is held, is
+ * captured or takes the stock path. push.h holds and captures.
  */
 
 #include <asm/syscall.h>
@@ -12,36 +11,15 @@
 #include <linux/timekeeping.h>
 #include <linux/uaccess.h>
 
-#include "../core/fit.h"
 #include "../core/hold.h"
 #include "admission.h"
 #include "barrier.h"
-#include "capture.h"
 #include "losses.h"
+#include "push.h"
 #include "settings.h"
 #include "task.h"
 #include "thread.h"
 #include "worker.h"
-
-struct ell_hooked {
-	struct ell_thread *thread;	/* or NULL */
-	u64 profiled;			/* numbers issued while it was not bound */
-	u64 boundary;			/* the first since the last event, or 0 */
-	struct ell_pace pace;
-	struct ell_account account;	/* of the stock path */
-	bool busy;			/* it has been, since it was last bound */
-	/* Of its latest event on the stock path */
-	bool unadmitted;
-	bool calm;			/* the backlog was */
-
-	/* The syscall in progress */
-	u64 mono, wall;			/* 0 if it gets no marks */
-	u64 seq;			/* 0 if it has no number */
-	u32 idle;
-	u8 flags;
-	u8 place;			/* of its file, or 0 */
-	bool at_stake;			/* it is numbered, and took the stock path */
-};
 
 static_assert(sizeof(struct ell_hooked) <= sizeof_field(struct ell_task, hook));
 
@@ -89,26 +67,13 @@ static u8 usual_class(const struct ell_call *call)
 	return abi < 0 ? 0 : ell_class(&ell_usual_classes[abi], call->nr);
 }
 
-/* 1 or 0, or -1 if none of its template's conditions is about this call. */
-static int meets_condition(const struct ell_thread *thread, const struct ell_call *call)
-{
-	const struct ell_template *tpl = thread->loaded->tpl;
-	const struct ell_descriptor *descriptor = thread->acted_on;
-
-	if (!tpl->condition_count)
-		return -1;
-	return ell_template_is_boundary(tpl, call->nr, call->argv,
-					descriptor && descriptor->told ? descriptor->conditions :
-					ell_template_conditions_for(tpl, NULL));
-}
-
 static bool is_boundary(const struct ell_thread *thread, u8 class, const struct ell_call *call)
 {
 	int met;
 
 	if (!ell_may_wait(class))
 		return false;
-	met = thread && thread->checks_files ? meets_condition(thread, call) : -1;
+	met = thread && thread->checks_files ? ell_meets_condition(thread, call) : -1;
 	return met < 0 ? !has_zero_timeout(class, call) : met;
 }
 
@@ -129,21 +94,6 @@ static __always_inline void check_file(struct ell_thread *thread, u8 class,
 static bool has_template(const struct ell_hooked *task)
 {
 	return task->thread && task->thread->loaded;
-}
-
-/* If the ring is full, the next event's mark still tells of the boundary. */
-static void push_boundary(struct ell_thread *thread, u64 mono)
-{
-	struct ell_entry *entry = ell_ring_reserve(&thread->ring, ELL_BOUNDARY_SIZE);
-
-	WRITE_ONCE(thread->boundaries, thread->boundaries + 1);
-	if (!entry)
-		return;
-	entry->flags = ELL_ENTRY_BOUNDARY;
-	entry->event.seq = thread->count;
-	entry->event.mono = mono;
-	if (ell_ring_commit(&thread->ring, ELL_BOUNDARY_SIZE))
-		ell_worker_wake();
 }
 
 static void count_loss(struct ell_task *state)
@@ -213,7 +163,7 @@ u64 ell_hook_entry(struct ell_task *state, const struct ell_call *call)
 	if (!task->boundary) {
 		task->boundary = task->mono;
 		if (has_template(task))
-			push_boundary(task->thread, task->mono);
+			ell_push_boundary(task->thread, task->mono);
 	}
 	return task->wall;
 }
@@ -221,133 +171,6 @@ u64 ell_hook_entry(struct ell_task *state, const struct ell_call *call)
 void ell_hook_gate(const struct ell_call *call)
 {
 	ell_barrier_wait(call);
-}
-
-static void mark(struct ell_hooked *task, u64 seq)
-{
-	task->seq = seq;
-	task->idle = 0;
-	if (!task->boundary)
-		return;
-	task->flags |= ELL_FIRST;
-	task->idle = min_t(u64, div_u64(task->mono - task->boundary, NSEC_PER_USEC), U32_MAX);
-	task->boundary = 0;
-}
-
-static __always_inline void fill(struct ell_event *event, const struct ell_hooked *task,
-				 const struct ell_call *call)
-{
-	BUILD_BUG_ON(sizeof(struct sockaddr_storage) > ELL_MAX_ADDRESS);
-
-	event->seq = task->seq;
-	event->mono = task->mono;
-	event->wall = task->wall;
-	for (int i = ELL_A0; i <= ELL_A3; i++)
-		event->value[i] = call->argv[i];
-	event->value[ELL_EXIT] = call->result;
-	event->nr = call->nr;
-	event->idle = task->idle;
-	event->flags = task->flags | (ell_is_error(call->result) ? ELL_FAILED : 0);
-	event->key = 0;
-	event->file = task->place;
-	event->address_len = call->sockaddr_len;
-	if (call->sockaddr_len)
-		memcpy(event->address, call->sockaddr, call->sockaddr_len);
-}
-
-/* Number the event. Return its entry, with room for @extra bytes more, or NULL. */
-static __always_inline struct ell_entry *begin_entry(struct ell_hooked *task,
-						     const struct ell_call *call, size_t extra)
-{
-	struct ell_thread *thread = task->thread;
-	struct ell_entry *entry = ell_ring_reserve(&thread->ring,
-						   ell_entry_size(call->sockaddr_len) + extra);
-
-	mark(task, ++thread->count);
-	if (entry)
-		fill(&entry->event, task, call);
-	return entry;
-}
-
-/* A thread can become real-time after it is bound. That matters once its ring is filling. */
-static noinline void call_worker(struct ell_thread *thread)
-{
-	WRITE_ONCE(thread->payer.standing, ell_payer_of_current(thread->loaded).standing);
-	ell_worker_wake();
-}
-
-static __always_inline void end_entry(struct ell_hooked *task, struct ell_entry *entry, bool wake)
-{
-	struct ell_thread *thread = task->thread;
-
-	if (entry)
-		wake |= ell_ring_commit(&thread->ring, entry->size);
-	/* Pairs with ell_thread_count(). */
-	smp_store_release(&thread->issued, (unsigned long)task->seq);
-	if (wake)
-		call_worker(thread);
-}
-
-static __always_inline bool hold(struct ell_hooked *task, const struct ell_call *call, int key,
-				 bool opens)
-{
-	struct ell_entry *entry = begin_entry(task, call, 0);
-
-	if (entry) {
-		entry->event.key = key;
-		entry->event.flags |= ELL_HELD;
-		if (opens)
-			entry->flags = ELL_ENTRY_OPEN;
-	}
-	end_entry(task, entry, false);
-	return entry;
-}
-
-static bool keep_open(struct ell_thread *thread, const struct ell_call *call)
-{
-	struct ell_file *file = &thread->descriptors.named;
-	struct ell_collected collected;
-
-	return thread->checks_files && !call->plain && !call->sockaddr_len &&
-	       ell_only_opened(ell_class(thread->classes, call->nr), call->argv, call->result) &&
-	       ell_template_holds_open(thread->loaded->tpl, call->nr, file->text) &&
-	       ell_attach_collected(&collected) &&
-	       ell_capture_auxiliary(&thread->auxiliary, &collected) &&
-	       ell_file_keep_open(file, &thread->auxiliary);
-}
-
-/* Name the descriptor's file to the worker. Return false if that cannot be done. */
-static noinline bool tell_file(struct ell_hooked *task, const struct ell_call *call,
-			       struct ell_descriptor *descriptor)
-{
-	struct ell_thread *thread = task->thread;
-	const struct ell_file *file = &thread->descriptors.named;
-	struct ell_entry *entry;
-
-	if (!ell_descriptor_name(&thread->descriptors, descriptor))
-		return false;
-	descriptor->opened = keep_open(thread, call);
-	entry = ell_ring_reserve(&thread->ring, offsetof(struct ell_entry, event) +
-						ALIGN(ell_file_size(file), 8));
-	if (!entry)
-		return false;
-	entry->flags = ELL_ENTRY_FILE | (descriptor->swapped ? ELL_ENTRY_SWAPPED : 0);
-	entry->place = ell_place(descriptor->number);
-	memcpy(ell_entry_file(entry), file, ell_file_size(file));
-	if (ell_ring_commit(&thread->ring, entry->size))
-		call_worker(thread);
-
-	descriptor->told = true;
-	if (!thread->checks_files)
-		return true;
-	task->flags |= descriptor->swapped ? ELL_SWAPPED : 0;
-	descriptor->conditions = ell_template_conditions_for(thread->loaded->tpl, file->text);
-	/* As it began, the file had no name to judge by. */
-	if (thread->acted_on && meets_condition(thread, call) > 0) {
-		task->flags |= ELL_BOUNDARY;
-		task->boundary = task->boundary ?: task->mono;
-	}
-	return true;
 }
 
 /* Under RCU. Return the descriptor that the call has acted on, or NULL. */
@@ -374,76 +197,9 @@ static __always_inline struct ell_descriptor *acted_on(struct ell_thread *thread
 	return ell_descriptor_check(&thread->descriptors, call->argv[0]);
 }
 
-/* An ordinary thread with no template formats what is not harmless itself, and so pays for it. */
-static bool gather(struct ell_thread *thread, const struct ell_call *call)
-{
-	struct ell_collected collected;
-
-	if (call->nr < 0 || !(thread->loaded || rt_or_dl_task(current) ||
-			      ELL_CAN_HOLD(0, call->plain, thread->classes, call->nr)))
-		return false;
-	return call->plain || (ell_attach_collected(&collected) &&
-			       ell_capture_auxiliary(&thread->auxiliary, &collected));
-}
-
-static __always_inline void give_file(struct ell_hooked *task, const struct ell_call *call,
-				      struct ell_descriptor *descriptor)
-{
-	if (descriptor && (descriptor->told || tell_file(task, call, descriptor)))
-		task->place = ell_place(descriptor->number);
-}
-
-/* Its descriptor is in no argument that audit keeps, but in a record. */
-static void give_mapped_file(struct ell_hooked *task, const struct ell_call *call)
-{
-	struct ell_thread *thread = task->thread;
-	struct ell_descriptor *descriptor;
-
-	if (!thread->auxiliary.has_mmap || (thread->loaded && !thread->checks_files))
-		return;
-	rcu_read_lock();
-	descriptor = ell_descriptor_check(&thread->descriptors, thread->auxiliary.mmap[0]);
-	rcu_read_unlock();
-	give_file(task, call, descriptor);
-}
-
-/* For an event that cannot be held. Return true if the worker will log it. */
-static noinline bool capture(struct ell_hooked *task, const struct ell_call *call, bool renewed,
-			     int key)
-{
-	struct ell_thread *thread = task->thread;
-	size_t identity = renewed ? sizeof(thread->renewed) : 0, auxiliary = 0;
-	bool captured = key >= 0 && gather(thread, call);
-	struct ell_entry *entry;
-
-	if (captured && !call->plain) {
-		auxiliary = ell_auxiliary_size(&thread->auxiliary);
-		give_mapped_file(task, call);
-	}
-	/* The last quarter of a ring is for events that can be packed. */
-	if (ell_ring_used(&thread->ring) + ell_entry_size(ELL_MAX_ADDRESS) + identity + auxiliary >
-	    thread->ring.size / 4 * 3) {
-		captured = false;
-		auxiliary = 0;
-	}
-
-	entry = begin_entry(task, call, identity + auxiliary);
-	if (entry) {
-		entry->event.key = max(key, 0);
-		entry->flags = (renewed ? ELL_ENTRY_RENEWED : 0) | (captured ? ELL_ENTRY_CAPTURED : 0) |
-			       (auxiliary ? ELL_ENTRY_AUXILIARY : 0);
-		/* A reader needs the order in which calls on descriptors returned, across threads. */
-		entry->serial = captured ? ell_attach_serial() : 0;
-		memcpy(ell_entry_identity(entry), &thread->renewed, identity);
-		memcpy(ell_entry_auxiliary(entry), &thread->auxiliary, auxiliary);
-	}
-	end_entry(task, entry, thread->count == 1);
-	return entry && captured;
-}
-
 static bool capture_renewed(struct ell_hooked *task, const struct ell_call *call)
 {
-	return capture(task, call, true, ell_key_find(&task->thread->identity.identity, call->key));
+	return ell_push_captured(task, call, true, ell_key_find(&task->thread->identity.identity, call->key));
 }
 
 /* A real-time thread that is refused gets one whatever its calls are, or it would lose them. */
@@ -489,7 +245,7 @@ static noinline bool bind(struct ell_task *state, const struct ell_call *call)
 			ell_registry_put(loaded);
 	}
 	if (is_profiling())
-		mark(task, ++task->profiled);
+		ell_push_mark(task, ++task->profiled);
 	return false;
 }
 
@@ -509,7 +265,7 @@ static noinline bool reidentify(struct ell_task *state, const struct ell_call *c
 	if (ell_ring_reserve(&thread->ring, sizeof(struct ell_entry) + sizeof(thread->renewed)) &&
 	    ell_identity_renew(&thread->identity, call, &thread->renewed))
 		return capture_renewed(task, call);
-	return capture(task, call, false, -1);
+	return ell_push_captured(task, call, false, -1);
 }
 
 /* Return true if the worker will log the event, in one way or another. */
@@ -529,15 +285,15 @@ static bool take_over(struct ell_task *state, const struct ell_call *call)
 	descriptor = acted_on(thread, class, call);
 	rcu_read_unlock();
 
-	give_file(task, call, descriptor);
+	ell_push_give_file(task, call, descriptor);
 	if (key < 0)
 		return reidentify(state, call);
 	if (ELL_CAN_HOLD(key, call->plain, thread->classes, call->nr))
-		return hold(task, call, key, false);
+		return ell_push_held(task, call, key, false);
 	if (task->place && descriptor->opened &&
 	    (ELL_IS_OPEN(class) || (ELL_IS_CLOSE(class) && call->plain)))
-		return hold(task, call, key, ELL_IS_OPEN(class));
-	return capture(task, call, false, key);
+		return ell_push_held(task, call, key, ELL_IS_OPEN(class));
+	return ell_push_captured(task, call, false, key);
 }
 
 static void add_marks(struct ell_task *state, bool shadow)
