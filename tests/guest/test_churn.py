@@ -1,11 +1,18 @@
 """Races, on four CPUs that really run at once."""
 
-import re
-
 import pytest
 
 from support import cli, raw
-from support.guest import CATCH_UP, Guest, accounts, machine, native, scripted, size, trial
+from support.guest import (
+    Guest,
+    accounts,
+    machine,
+    native,
+    scripted,
+    size,
+    stop_and_count_writes,
+    trial,
+)
 
 # Real-time pilots that the emulator cannot keep up with would starve the shell.
 PILOTS, PERIOD = 4, size(20_000, 400_000, on_debian=80_000)
@@ -26,12 +33,8 @@ CHURN = f"""
         rmmod ellipsis; insmod /ellipsis.ko
         auditctl --ellipsis-shadow $(((i + 1) % 2)) --ellipsis-load loop.tpl --ellipsis-mode exact
     done
-    kill -STOP $pilots; sleep 1
-    for pid in $pilots; do
-        for fd in 3 4 5; do awk '/^pos/ {{ print "wrote", $2 / 4 }}' /proc/$pid/fdinfo/$fd; done
-    done
-    kill -9 $pilots; wait
-    {CATCH_UP}"""
+    {stop_and_count_writes("$pilots")}
+    kill -9 $pilots; wait"""
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +71,7 @@ def test_changes_of_template_mode_and_module_under_load_lose_and_repeat_nothing(
     cli.ellipsis("diff", log)
     # Events in mode off have no number, so the files' positions are the witness.
     writes = [event for event in cli.events(log) if event["comm"] == "loop"]
-    assert len(writes) == sum(map(int, re.findall(r"wrote (\d+)", guest.out("churn"))))
+    assert len(writes) == guest.writes_counted("churn")
     assert counters["lost"] == counters["backlog_wait_time_actual"] == 0
 
 

@@ -1,11 +1,18 @@
 """The stock attachment beside the rest of the kernel, on four CPUs that really run at once."""
 
-import re
-
 import pytest
 
 from support import cli, raw
-from support.guest import CATCH_UP, Guest, accounts, machine, native, scripted, size, trial
+from support.guest import (
+    Guest,
+    accounts,
+    machine,
+    native,
+    scripted,
+    size,
+    stop_and_count_writes,
+    trial,
+)
 
 pytestmark = pytest.mark.needs(attachment="stock", why="our own kernel has none of these features")
 
@@ -27,18 +34,13 @@ TRACERS = f"""
 
 
 def meanwhile(disturbance, pilots=1):
-    """The files' positions tell how many writes there really were."""
     return f"""
         for i in $(seq {pilots}); do
             {scripted(PERIOD, f"1000000*{USUAL}")} & pilots="$pilots $!"
         done
         sleep 1; {disturbance}
-        kill -STOP $pilots; sleep 1
-        for pid in $pilots; do
-            for fd in 3 4 5; do awk '/^pos/ {{ print "wrote", $2 / 4 }}' /proc/$pid/fdinfo/$fd; done
-        done
-        kill -9 $pilots; wait
-        {CATCH_UP}"""
+        {stop_and_count_writes("$pilots")}
+        kill -9 $pilots; wait"""
 
 
 HOTPLUG = f"""for i in $(seq {size(3, 1)}); do for n in 0 1; do for cpu in 1 2 3; do
@@ -83,7 +85,7 @@ def test_every_event_is_there_once_and_comes_back_as_stock_audit_logged_it(guest
     found = accounts(guest.log(name))
     assert found["events"] == found["numbers"] > found["reduced_events"] > 0
     assert cli.ellipsis("diff", guest.log(name)).out.startswith("No difference")
-    witnessed = sum(map(int, re.findall(r"wrote (\d+)", guest.out(name))))
+    witnessed = guest.writes_counted(name)
     assert len(writes(guest, name)) == (witnessed or 3 * ITERATIONS)
     assert guest.audit(name)["lost"] == 0
 

@@ -1,5 +1,6 @@
 """Shares one boot among the tests of a file."""
 
+import re
 import shutil
 from collections import Counter
 from dataclasses import dataclass
@@ -18,11 +19,6 @@ LIBRARIES = ("ld-linux*", "libc.so*", "libpthread.so*", "libau*.so*", "libcap*.s
 
 on_debug_kernel = on_debian_kernel = False
 arch = targets.ARM64
-
-# What the kernel parked while auditd was starved comes only when a new record wakes kauditd.
-CATCH_UP = """lines() { wc -l </var/log/audit/audit.log; }
-    until before=$(lines); auditctl -m wake; sleep 2; [ $(lines) -le $((before + 2)) ]
-    do :; done"""
 
 
 def size(usual, small, on_debian=None):
@@ -97,6 +93,9 @@ class Guest:
     def out(self, name):
         return (self.folder / f"{name}.out").read_text()
 
+    def writes_counted(self, name):
+        return sum(map(int, re.findall(r"wrote (\d+)", self.out(name))))
+
     def audit(self, name):
         return session.audit_status(self.folder, name)
 
@@ -118,6 +117,14 @@ def trial(
 
 def scripted(*iterations):
     return " ".join([SCRIPTED, *(f"'{calls}'" for calls in iterations)])
+
+
+def stop_and_count_writes(pids, descriptors="3 4 5"):
+    """A file's position tells how many writes there really were. See `writes_counted`."""
+    return f"""kill -STOP {pids}; sleep 1
+        for pid in {pids}; do for fd in {descriptors}; do
+            awk '/^pos/ {{ print "wrote", $2 / 4 }}' /proc/$pid/fdinfo/$fd
+        done; done"""
 
 
 def accounts(log):
