@@ -8,6 +8,8 @@
 #ifndef ELLIPSIS_KMOD_PUSH_H
 #define ELLIPSIS_KMOD_PUSH_H
 
+#include <linux/socket.h>
+
 #include "../core/fit.h"
 #include "../core/hold.h"
 #include "backlog.h"
