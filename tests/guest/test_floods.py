@@ -103,9 +103,10 @@ def test_everyone_else_keeps_every_event_and_every_deadline(guest, found, name):
     assert found[name]["boots"][0]["missing_serials"] == 0
 
 
-def test_without_packing_the_same_flood_buries_the_intruder(guest):
+def test_without_packing_the_same_flood_costs_the_intruder_events(guest):
+    """How many depends on the kernel: most on ours, and a third on Debian's 6.1."""
     events = events_by_program(guest.log("off"))
-    assert events["/tmp/intruder"] < INTRUSIONS / 2
+    assert events["/tmp/intruder"] < 0.8 * INTRUSIONS
     assert events[SCRIPTED] == AUTOPILOT_EVENTS
 
 

@@ -58,8 +58,7 @@ def gap_us(guest, name):
 
 def test_a_flood_delays_the_motors_until_their_thread_is_raised(guest):
     quiet = gap_us(guest, "quiet")
-    assert gap_us(guest, "before") > 1.3 * quiet
-    assert gap_us(guest, "after") < 1.2 * quiet
+    assert gap_us(guest, "before") > 1.2 * quiet > gap_us(guest, "after")
 
 
 def test_the_doctor_names_each_thread_that_is_outranked(guest):

@@ -12,7 +12,8 @@ FLOODS = {
     "flood-waiting": (f"-b {size(8192, 512)} --backlog_wait_time 60000", size(5, 1)),
     "flood-dropping": (f"-b {size(50_000, 512)} --backlog_wait_time 0", size(10, 1)),
 }
-OVERLOAD = size((100, 90), (8, 300)), size((400, 60), (100, 60))
+# On Debian's 6.1, the overload costs about 250 of the iterations that follow it.
+OVERLOAD = size((100, 90), (8, 300)), size((400, 60), (100, 60), on_debian=(800, 60))
 
 
 def autopilot(tenths):

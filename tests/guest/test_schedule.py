@@ -9,7 +9,7 @@ import pytest
 from ellipsis_audit.vm import rootfs
 from ellipsis_audit.vm.cache import CHECKOUT
 from support import cli
-from support.guest import SCRIPTED, Guest, machine, native, trial
+from support.guest import SCRIPTED, Guest, machine, native, size, trial
 
 pytestmark = pytest.mark.needs(flavour="default", why="the checkers' own pauses would be measured")
 
@@ -48,7 +48,7 @@ class Thread:
 THREADS = {
     "fast": Thread(12, 2500, 150, 14),
     "middle": Thread(11, 7100, 600, 20, 3),
-    "slow": Thread(1, 73_700, 3000, 5),
+    "slow": Thread(1, size(73_700, 73_700, on_debian=110_300), 3000, 5),
 }
 SET_UPS = ("none", "stock", "ellipsis")
 
