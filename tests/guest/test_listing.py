@@ -23,9 +23,13 @@ ODD_RULES = f"""
 
 
 def step(name, script):
-    """It leaves NAME.log, and in NAME.listed the rules at its end."""
+    """It leaves NAME.log, and in NAME.listed the rules at its end.
+
+    Stock auditctl deletes them unlisted. Under the complete rules, a copy of the log would feed it.
+    """
     return f"""{script}
-        auditctl -l >/tmp/listed; cp /tmp/listed {name}.listed; take-log {name}.log
+        auditctl -l >/tmp/listed; cp /tmp/listed {name}.listed
+        {STOCK} -D >/dev/null || true; take-log {name}.log
         auditctl -D >/dev/null || true; take-log /dev/null\n"""
 
 
