@@ -106,7 +106,7 @@ def test_everyone_else_keeps_every_event_and_every_deadline(guest, found, name):
 def test_without_packing_the_same_flood_costs_the_intruder_events(guest):
     """How many depends on the kernel: most on ours, and a third on Debian's 6.1."""
     events = events_by_program(guest.log("off"))
-    assert events["/tmp/intruder"] < 0.8 * INTRUSIONS
+    assert events["/tmp/intruder"] < size(0.5, 0.5, on_debian=0.8) * INTRUSIONS
     assert events[SCRIPTED] == AUTOPILOT_EVENTS
 
 

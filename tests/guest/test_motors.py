@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from ellipsis_audit.vm import kernel, modules
-from support.guest import Guest, machine, scripted, trial
+from support.guest import Guest, machine, scripted, size, trial
 
 pytestmark = pytest.mark.needs(flavour="default", why="the checkers' own pauses would be measured")
 
@@ -58,7 +58,8 @@ def gap_us(guest, name):
 
 def test_a_flood_delays_the_motors_until_their_thread_is_raised(guest):
     quiet = gap_us(guest, "quiet")
-    assert gap_us(guest, "before") > 1.2 * quiet > gap_us(guest, "after")
+    assert gap_us(guest, "before") > size(1.3, 1.3, on_debian=1.2) * quiet
+    assert gap_us(guest, "after") < 1.2 * quiet
 
 
 def test_the_doctor_names_each_thread_that_is_outranked(guest):
