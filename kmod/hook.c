@@ -199,7 +199,8 @@ static __always_inline struct ell_descriptor *acted_on(struct ell_thread *thread
 
 static bool capture_renewed(struct ell_hooked *task, const struct ell_call *call)
 {
-	return ell_push_captured(task, call, true, ell_key_find(&task->thread->identity.identity, call->key));
+	return ell_push_captured(task, call, true,
+				 ell_key_find(&task->thread->identity.identity, call->key));
 }
 
 /* A real-time thread that is refused gets one whatever its calls are, or it would lose them. */
