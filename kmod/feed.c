@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include <linux/ktime.h>
+#include <linux/sched.h>
 
 #include "feed.h"
 #include "log.h"
@@ -141,6 +142,8 @@ static noinline u32 feed_until_logged(struct ell_thread *thread, u32 end)
 			ell_reducer_event(thread->reducer, number_file(thread->reducer, entry),
 					  thread->drained_at);
 		ell_ring_consume(ring, entry->size);
+		/* Or a kernel without preemption would keep a control loop waiting for a turn. */
+		cond_resched();
 	}
 	ell_worker_give_way(fed + 1);
 	return fed;
