@@ -155,8 +155,8 @@ def test_what_was_loaded_stays_loaded(guest):
     compiled = Compiled.from_text((guest.folder / "good.tpl").read_bytes())
     status, listing = guest.said("list")
     assert listing.startswith(f"name=loop hash={compiled.hash} ")
-    # The desk predicts for a 64-bit kernel, where six of a template's words are wider.
-    saved = 6 * (8 - guest.machine.arch.bits // 8)
+    # The desk predicts for a 64-bit kernel, where six pointers are wider, and padded.
+    saved = 32 if guest.machine.arch.bits == 32 else 0
     assert f" bytes={compiled.native.memory()[0] - saved} " in listing
     assert guest.said("list-after") == guest.said("saved") == (status, listing)
 
