@@ -5,13 +5,15 @@ import zlib
 import pytest
 
 from support import cli, raw
-from support.guest import SUITES, Guest, machine, native
+from support.guest import SUITES, Guest, arch, machine, native
 
 pytestmark = pytest.mark.needs(flavour="default", why="it is all in user space")
 
 DISTRIBUTED = "/usr/sbin/auditctl.distrib"
 STOCK = "PATH=/usr/sbin:/sbin auditctl"
 WATCH, OTHER_WATCH = "-w /etc/passwd -p wa -k users", "-w /etc/group -p wa -k groups"
+# Six for each ABI that the kernel runs.
+COMPLETE_RULES = 6 if arch.bits == 32 else 12
 ODD_RULES = f"""
 -a never,exit {native()} -S write,1000 -F exe=/tmp/it's"é"100% -F auid!=-1
 -a always,exit -F dir=/etc -F perm=w -F uid=0 -k one -k two
@@ -102,7 +104,9 @@ def test_a_call_that_fails_says_what_stock_says_and_lists_what_it_loaded(guest):
     assert cli.listings(guest.log("broken")) == [[WATCH]]
 
 
-@pytest.mark.parametrize(("name", "least"), [("odd", 6), ("many", 80), *((s, 10) for s in SUITES)])
+@pytest.mark.parametrize(
+    ("name", "least"), [("odd", 6), ("many", 80), *((suite, COMPLETE_RULES) for suite in SUITES)]
+)
 def test_every_kind_of_rule_comes_through(guest, name, least):
     assert cli.listings(guest.log(name)) == [listed(guest, name)]
     assert len(listed(guest, name)) >= least
