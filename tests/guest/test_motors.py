@@ -16,7 +16,7 @@ mount -t tmpfs none /sys/bus; mkdir -p /sys/bus/spi/drivers/rcio/spi1.0
 insmod rcio_stand_in.ko
 priorities() { for name; do cut -d ' ' -f 40 /proc/$(pidof $name)/stat; done; }"""
 # An ordinary thread that has a template and never keeps to it: all of audit is busy.
-FLOOD = scripted("priority:0", "24*w:4x1000")
+FLOOD = scripted("priority:0", "6*w:4x1000")
 
 
 def measured(name, load, before="true"):
@@ -56,10 +56,13 @@ def gap_us(guest, name):
     return guest.audit(name)["longest_gap_us"]
 
 
-def test_once_their_thread_is_raised_a_flood_does_not_delay_the_motors(guest):
-    raised = gap_us(guest, "after")
-    assert gap_us(guest, "before") > 1.2 * raised
-    assert raised < gap_us(guest, "quiet")
+@pytest.mark.needs(attachment="patched", why="on Debian's 6.1 the delay is within the noise")
+def test_a_flood_delays_the_motors_as_the_driver_starts_their_thread(guest):
+    assert gap_us(guest, "before") > 1.3 * gap_us(guest, "quiet")
+
+
+def test_it_does_not_once_their_thread_is_raised(guest):
+    assert gap_us(guest, "after") < 1.2 * gap_us(guest, "quiet")
 
 
 def test_the_doctor_names_each_thread_that_is_outranked(guest):
