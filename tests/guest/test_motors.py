@@ -17,6 +17,8 @@ insmod rcio_stand_in.ko
 priorities() { for name; do cut -d ' ' -f 40 /proc/$(pidof $name)/stat; done; }"""
 # An ordinary thread that has a template and never keeps to it: all of audit is busy.
 FLOOD = scripted("priority:0", "6*w:4x1000")
+# When all its chores fall in one round, the driver's own pauses come to 5.5 ms.
+OWN_PACE_US = 6000
 
 
 def measured(name, load, before="true"):
@@ -58,11 +60,11 @@ def gap_us(guest, name):
 
 @pytest.mark.needs(attachment="patched", why="on Debian's 6.1 the delay is within the noise")
 def test_a_flood_delays_the_motors_as_the_driver_starts_their_thread(guest):
-    assert gap_us(guest, "before") > 1.3 * gap_us(guest, "quiet")
+    assert gap_us(guest, "quiet") < OWN_PACE_US < gap_us(guest, "before")
 
 
 def test_it_does_not_once_their_thread_is_raised(guest):
-    assert gap_us(guest, "after") < 1.2 * gap_us(guest, "quiet")
+    assert gap_us(guest, "after") < OWN_PACE_US
 
 
 def test_the_doctor_names_each_thread_that_is_outranked(guest):
