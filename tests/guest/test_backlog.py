@@ -6,7 +6,7 @@ from support import cli, raw
 from support.guest import Guest, machine, scripted, size, trial
 
 # close is never held, so at this rate kauditd gets no time, and the backlog fills.
-ITERATIONS, CLOSES = size(30, 3), 600
+ITERATIONS, CLOSES = size(30, 15), 600
 # For the backlog to empty before the thread ends, when it is no longer bound.
 PAUSE = "period:200000"
 STORM = (

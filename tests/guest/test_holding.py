@@ -3,11 +3,11 @@
 import pytest
 
 from support import cli, raw
-from support.guest import SCRIPTED, Guest, machine, native, scripted, size, trial
+from support.guest import SCRIPTED, Guest, machine, native, scripted, trial
 
 TEMPLATE = "write a0=3\nwrite a0=4\nwrite a0=5"
 USUAL = "w:3,w:4,w:5"
-BURST = size(3000, 1500)
+BURST = 3000
 WHOLE = [3, 4, 5] * 10
 
 # It makes its last call 110 ms after it starts, in mid-iteration.

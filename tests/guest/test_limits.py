@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from support import cli, raw
-from support.guest import SCRIPTED, Guest, accounts, machine, native, scripted, size, trial
+from support.guest import SCRIPTED, Guest, accounts, machine, native, scripted, trial
 
-STORMS, CLOSES = size(15, 3), 600
+STORMS, CLOSES = 15, 600
 STORM = scripted("3*w:3", "period:5000", f"{STORMS}*w:3,close:99x{CLOSES}", "3*w:3")
 MADE = 6 + STORMS * (1 + CLOSES)
 STATUS = "sleep 3; auditctl --ellipsis-status"
