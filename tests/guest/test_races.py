@@ -17,7 +17,9 @@ from support.guest import (
 WRITERS, ROUNDS = 3, size(3, 1, on_debian=2)
 # They are ordinary tasks, so they wait for the backlog, and cannot starve the shell.
 WRITER = scripted("priority:0", f"period:{size(20_000, 100_000)}", "1000000*w:3x20,peek")
-FLOOD = "/tmp/flood priority:0 peekx100000000"
+# Detaching takes seconds, and each that a task spins through costs minutes on the debug kernel.
+PACE = size("peekx100000000", "period:100000 peekx1500 '1000000*peekx5'")
+FLOOD = f"/tmp/flood priority:0 {PACE}"
 
 CHANGES = f"""
     for i in $(seq {WRITERS}); do {WRITER} & writers="$writers $!"; done
