@@ -99,6 +99,7 @@ board=/run/navio2; [ ! -e /navio2.ko ] || {{ insmod /navio2.ko; board=; {STAND_I
 mkdir -p {HOME}/scripts {ATTACKERS}; cp {STAND_IN} *.ko /tmp; cp /bin/busybox /tmp/sh
 echo 'FRAME_CLASS 1' >{HOME}/defaults.parm; echo return >{HOME}/scripts/mission.lua
 for name in accomplice {" ".join(ATTACKS)}; do cp /tmp/attacker {ATTACKERS}/$name; done
+[ -d /sys/class/gpio ] || {{ mount -t tmpfs class /sys/class; mkdir /sys/class/gpio; }}
 mount -t tmpfs gpio /sys/class/gpio; mkdir /sys/class/gpio/gpio533
 ln -s $serial /dev/serial0; export STAND_IN_HOME={HOME}
 take_off() {{ {STAND_IN} 100000 & pilot=$!; sleep 0.5; }}
