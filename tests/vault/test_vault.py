@@ -217,6 +217,33 @@ def test_a_board_that_falls_silent_is_flagged_and_one_that_stops_is_not(serve, e
     assert vault.boards()["stopped"]["state"] == "stopped"
 
 
+@pytest.mark.parametrize("link", ["not yet made", "broken unnoticed", "waiting to try again"])
+def test_a_stop_reaches_a_vault_that_is_there_whatever_the_link_is_doing(serve, enrolled, link):
+    vault = serve()
+    board = enrolled(vault)
+    if link == "not yet made":
+        vault.process.send_signal(signal.SIGSTOP)
+        sealed.start(board)
+        board.process.stdin.close()
+        wait_until(lambda: b'cause="stop"' in own_text(board))
+        time.sleep(0.1)
+        vault.process.send_signal(signal.SIGCONT)
+        board.stop()
+    else:
+        sealed.start(board)
+        board.deliver()
+        board.process.send_signal(signal.SIGSTOP)
+        vault.stop()
+        if link == "waiting to try again":
+            board.process.send_signal(signal.SIGCONT)
+            sealed.feed_blocks(board, 1)
+            wait_until(lambda: "cannot connect" in board.run("status"))
+        vault.start()
+        board.stop(signal.SIGCONT)
+    assert vault.text("kite").partition(b"\n")[2] == own_text(board)
+    wait_until(lambda: vault.boards()["kite"]["state"] == "stopped")
+
+
 def test_the_vault_verifies_as_it_receives(serve, enrolled, tmp_path):
     vault = serve()
     board = enrolled(vault)

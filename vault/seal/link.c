@@ -55,13 +55,15 @@ struct link {
 
 	/* Under the lock */
 	struct position stored;
-	bool connected;
+	bool has_given_up;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t grown = PTHREAD_COND_INITIALIZER;
+static pthread_cond_t draining = PTHREAD_COND_INITIALIZER;
 static struct position published;
 static u64 published_block;
+static bool is_draining;
 static struct link *links;
 static size_t link_count;
 static int trace_fd;
@@ -114,7 +116,6 @@ static void note_stored(struct link *link, struct position stored, struct positi
 			now.tv_nsec / 1000, stored.segment, stored.offset, link->wire.sent);
 	pthread_mutex_lock(&lock);
 	link->stored = stored;
-	link->connected = true;
 	pthread_mutex_unlock(&lock);
 	report(link, !link->budget || link->wire.takes_ahead ? "connected" :
 	       "connected, but it is too old to take anything ahead");
@@ -256,15 +257,19 @@ static bool follow_excerpt(struct link *link)
 	return true;
 }
 
+/* Under the lock. Return false if @due came first. */
+static bool wait_for(pthread_cond_t *event, s64 due)
+{
+	return !pthread_cond_clockwait(event, &lock, CLOCK_MONOTONIC,
+				       &(struct timespec){ due / NS_PER_S, due % NS_PER_S });
+}
+
 /* Until more is published than @end, but for @ns at most. */
 static void rest(struct position end, s64 ns)
 {
-	s64 due = monotonic_ns() + ns;
-
 	pthread_mutex_lock(&lock);
 	if (!is_before(end, published))
-		pthread_cond_clockwait(&grown, &lock, CLOCK_MONOTONIC,
-				       &(struct timespec){ due / NS_PER_S, due % NS_PER_S });
+		wait_for(&grown, monotonic_ns() + ns);
 	pthread_mutex_unlock(&lock);
 }
 
@@ -334,9 +339,24 @@ static void feed(struct link *link)
 		feed_freely(link, at);
 }
 
+/* Wait for @ns, or until the sealer stops. Return true if it does. */
+static bool back_off(s64 ns)
+{
+	s64 due = monotonic_ns() + ns;
+	bool is_stopping;
+
+	pthread_mutex_lock(&lock);
+	while (!is_draining && wait_for(&draining, due))
+		;
+	is_stopping = is_draining;
+	pthread_mutex_unlock(&lock);
+	return is_stopping;
+}
+
 static void *run_link(void *data)
 {
 	struct link *link = data;
+	bool is_last_try = false;
 
 	for (s64 pause = FIRST_RETRY;; pause = 2 * pause < LAST_RETRY ? 2 * pause : LAST_RETRY) {
 		struct position before = link->stored;
@@ -346,12 +366,14 @@ static void *run_link(void *data)
 			pause = FIRST_RETRY;
 		thin_end(&link->thin);
 		wire_close(&link->wire);
-		pthread_mutex_lock(&lock);
-		link->connected = false;
-		pthread_mutex_unlock(&lock);
 		report(link, link->wire.failure);
-		nap(pause);
+		if (is_last_try)
+			break;
+		is_last_try = back_off(pause);
 	}
+	pthread_mutex_lock(&lock);
+	link->has_given_up = true;
+	pthread_mutex_unlock(&lock);
 	return NULL;
 }
 
@@ -433,12 +455,16 @@ void links_drain(void)
 	s64 deadline = monotonic_ns() + DRAIN_TIME;
 	bool behind = link_count;
 
+	pthread_mutex_lock(&lock);
+	is_draining = true;
+	pthread_mutex_unlock(&lock);
+	pthread_cond_broadcast(&draining);
 	while (behind && monotonic_ns() < deadline) {
 		nap(10 * NS_PER_MS);
 		behind = false;
 		pthread_mutex_lock(&lock);
 		for (size_t i = 0; i < link_count; i++)
-			behind |= links[i].connected && is_before(links[i].stored, published);
+			behind |= !links[i].has_given_up && is_before(links[i].stored, published);
 		pthread_mutex_unlock(&lock);
 	}
 }

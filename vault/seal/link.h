@@ -12,7 +12,10 @@
 void links_start(struct position end, int trace);
 void links_publish(struct position end);
 struct delivered links_delivered(void);
-/* Wait, but not for long, until each vault that is connected has everything. */
+/*
+ * Wait, but not for long, until each vault has everything, or has failed one more try.
+ * One that lacks the last seal takes the board for silenced.
+ */
 void links_drain(void);
 void links_print_status(void);
 /* @vault is HOST or HOST:PORT. NULL is the only one, or without a budget all. */
