@@ -102,9 +102,11 @@ class Boards:
             if self._streaming.get(archive) is connection:
                 del self._streaming[archive]
 
-    async def _begin_another(self, connection: Connection, hello: Hello, main: Archive) -> None:
+    async def _begin_another(
+        self, connection: Connection, hello: Hello, main: Archive, tried: int
+    ) -> None:
         if main.is_replaced:
-            await asyncio.to_thread(self._store.add_log, main.board)
+            await asyncio.to_thread(self._store.add_log, main.board, tried)
             return
         if Feature.PROBES not in hello.features:
             told = f"rolled back: the board has less than it has sent, which was {main.end}"
@@ -118,7 +120,7 @@ class Boards:
             raise RefusedError(told)
         root = main.root.text if main.root else b""
         _, found = await _probe(connection, Position(0, len(root)))
-        if not (other := await asyncio.to_thread(self._store.add_log, main.board)):
+        if not (other := await asyncio.to_thread(self._store.add_log, main.board, tried)):
             return
         who = f"{other.name}, at {connection.address},"
         if found == root[-frames.PROBE_SIZE :]:
@@ -135,6 +137,7 @@ class Boards:
         while True:
             main = await asyncio.to_thread(self._store.archive, name)
             logs = sorted(self._store.logs_of(name), key=lambda log: log.end, reverse=True)
+            count = len(logs)
             # A sealer that cannot be asked is given no other board's log.
             if Feature.PROBES not in hello.features:
                 logs = [main, *(log for log in logs if main.is_replaced and not log.end.offset)]
@@ -142,14 +145,16 @@ class Boards:
                 end = log.end
                 if await _continues(connection, hello, log):
                     return log, end
-            await self._begin_another(connection, hello, main)
+            await self._begin_another(connection, hello, main, count)
 
     async def stream(self, connection: Connection, name: str) -> None:
         hello = Hello.of((await connection.receive(frames.HELLO))[1])
         while True:
             archive, end = await self._identify(connection, hello, name)
+            # A clone may go on with the log while this board is asked, or waits for its turn.
+            if archive.end != end:
+                continue
             async with self._alone_with(archive, connection):
-                # A clone may have gone on with it meanwhile.
                 if archive.end != end:
                     continue
                 if earlier := await asyncio.to_thread(self._store.succeed, archive):

@@ -65,10 +65,10 @@ class Store:
     def _free_name(self, board: str) -> str:
         return next(name for n in count(2) if (name := f"{board}~{n}") not in self._archives)
 
-    def add_log(self, board: str) -> Archive | None:
-        """An empty one beside the board's others, unless there is one already."""
+    def add_log(self, board: str, tried: int) -> Archive | None:
+        """An empty one, unless the board has more by now than the `tried` that did not fit."""
         with self._lock:
-            if all(log.end.offset for log in self.logs_of(board)):
+            if len(self.logs_of(board)) == tried:
                 return self.archive(self._free_name(board))
             return None
 

@@ -4,6 +4,7 @@ import json
 import random
 import shutil
 import signal
+import zlib
 
 import pytest
 
@@ -73,6 +74,45 @@ def test_clones_that_fly_together_each_keep_a_whole_log(serve, enrolled, clone, 
         assert f"{name}, at 127.0.0.1, is a clone" in alarm
     cli.ellipsis("vault", "get", vault.admin, "kite~4", "-o", tmp_path / "copy.log")
     assert sealed.verdict(tmp_path / "copy.log", *keys(image, vault))["intact"]
+
+
+def answer(link, board, question):
+    """As the board's sealer would, until the vault says from where it wants the log."""
+    kind, payload = question
+    while kind == frames.PROBE:
+        at = frames.positioned(payload)[0]
+        text = board.segments()[at.segment].read_bytes()[: at.offset]
+        link.send(kind, Position(at.segment, len(text)).pack() + text[-frames.PROBE_SIZE :])
+        kind, payload = link.receive()
+    return frames.positioned(payload)[0]
+
+
+def greet(link, board):
+    link.send(frames.HELLO, board.end().pack() + bytes([frames.VERSION, frames.Feature.PROBES]))
+    return link.receive()
+
+
+def test_a_clone_that_is_slow_to_answer_begins_no_spare_log(serve, enrolled, clone):
+    vault = serve()
+    board = enrolled(vault)
+    fly(board, sealed.record(1))
+    slow = clone(board)
+    fly(board, sealed.record(2))
+    vault.stop()
+    slow.run(text=sealed.record(3, 5000))
+    vault.start()
+    credential = Credential(vault.folder.with_name("vault-kite.pem"))
+    common = slow.segments()[0].read_bytes()
+    with connect(credential) as late, connect(credential) as prompt:
+        question = greet(late, slow)
+        assert answer(prompt, slow, greet(prompt, slow)) == Position(0, 0)
+        packer = zlib.compressobj()
+        packed = packer.compress(common) + packer.flush(zlib.Z_SYNC_FLUSH)
+        prompt.send(frames.DATA, Position(0, 0).pack() + packed)
+        prompt.receive()
+        assert answer(late, slow, question) == Position(0, len(common))
+    assert list(vault.boards()) == ["kite", "kite~2"]
+    assert len(alarms(vault)) == 1
 
 
 @pytest.mark.parametrize("size", [0, 50_000], ids=["shorter", "longer"])
