@@ -95,12 +95,28 @@ const char *ell_name_in_class(const char *pattern, const char *name)
 	return ending && glob(pattern + strlen(ELL_SYSFS_CLASS), ending, true) ? ending : NULL;
 }
 
+/*
+ * A control loop tries each file that it opens against one step after another, and
+ * their paths tend to begin alike. The start is left out, as /sys/class has other names.
+ */
+static bool ends_differ(const char *pattern, const char *name)
+{
+	size_t m = strlen(pattern), n = strlen(name);
+
+	while (m > strlen(ELL_SYSFS_CLASS) && n && pattern[--m] != '*')
+		if (pattern[m] != name[--n])
+			return true;
+	return false;
+}
+
 bool ell_name_matches(const char *pattern, const char *name)
 {
 	if (ell_pattern_is_any(pattern))
 		return true;
 	if (*pattern != '/' && *name != '/')
 		return kinds_meet(pattern, name);
+	if (ends_differ(pattern, name))
+		return false;
 	return glob(pattern, name, true) || ell_name_in_class(pattern, name);
 }
 

@@ -200,19 +200,39 @@ def test_what_a_pattern_matches(pattern, name, matches):
     assert native.name_matches(pattern.encode(), name.encode()) == matches
 
 
-def test_patterns_agree_with_fnmatch_and_two_that_share_a_name_are_ambiguous():
-    chance = random.Random(1)
+def random_path(chance, letters):
+    parts = ("".join(chance.choices(letters, k=chance.randint(1, 3))) for _ in range(2))
+    return "/" + "/".join(parts)
 
-    def path(letters):
-        parts = ("".join(chance.choices(letters, k=chance.randint(1, 3))) for _ in range(2))
-        return "/" + "/".join(parts)
 
-    def fits(pattern, name):
-        return all(map(fnmatch.fnmatchcase, name.split("/"), pattern.split("/")))
+def fits(pattern, name):
+    return all(map(fnmatch.fnmatchcase, name.split("/"), pattern.split("/")))
 
-    shared = 0
+
+@pytest.mark.parametrize(
+    ("in_pattern", "in_name", "is_one_place"),
+    [
+        ("/srv/flight/logs", "/srv/flight/logs", True),
+        ("/srv/flight/logs", "/srv/flight/more/logs", False),
+        ("/sys/class", "/sys/class", True),
+        ("/sys/class", "/sys/devices/platform/rcio", True),
+        ("/sys/class", "", False),
+    ],
+)
+def test_long_patterns_agree_with_fnmatch(in_pattern, in_name, is_one_place):
+    chance, fitting = random.Random(2), 0
     for _ in range(1500):
-        first, second, name = path("ab**"), path("ab**"), path("ab")
+        pattern, name = random_path(chance, "ab*"), random_path(chance, "ab")
+        found = native.name_matches((in_pattern + pattern).encode(), (in_name + name).encode())
+        assert found == (is_one_place and fits(pattern, name))
+        fitting += fits(pattern, name)
+    assert fitting > 100
+
+
+def test_patterns_agree_with_fnmatch_and_two_that_share_a_name_are_ambiguous():
+    chance, shared = random.Random(1), 0
+    for _ in range(1500):
+        first, second, name = (random_path(chance, it) for it in ("ab**", "ab**", "ab"))
         assert native.name_matches(first.encode(), name.encode()) == fits(first, name)
         if fits(first, name) and fits(second, name):
             shared += 1
