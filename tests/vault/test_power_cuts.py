@@ -13,7 +13,7 @@ from bench.sealing import Board, Served, wait_until
 from ellipsis_audit.auditlog.input import _files
 from support import sealed
 
-ROUNDS = 100
+ROUNDS, TEARS = 100, 3
 
 
 def lose_unsynced(paths, journal, chance):
@@ -44,7 +44,10 @@ def test_100_cuts_and_kills_raise_no_alarm_and_lose_nothing_acknowledged(tmp_pat
 
     try:
         board.start()
-        for _ in range(ROUNDS):
+        for done in range(5 * ROUNDS):
+            # Whether a cut falls before a sync is up to the scheduler.
+            if done >= ROUNDS and min(torn.values()) >= TEARS:
+                break
             victim, cut = chance.choice(("board", "vault")), chance.random() < 0.7
             # Most deaths come in mid-stream, and some during a start.
             if chance.random() < 0.7:
@@ -84,7 +87,7 @@ def test_100_cuts_and_kills_raise_no_alarm_and_lose_nothing_acknowledged(tmp_pat
         vault.stop()
         board.process.kill()
 
-    assert min(torn.values()) >= 3, "the cuts must really tear files"
+    assert min(torn.values()) >= TEARS, "the cuts must really tear files"
     found = sealed.verdict(tmp_path / "copy.log", board.key, vault.folder / "vault.pub")
     assert found["starts"] > ROUNDS // 4
     sealed.verdict(
