@@ -1,5 +1,7 @@
 """A board that flies to a vault."""
 
+import zlib
+
 from bench.sealing import wait_until
 
 from . import sealed
@@ -15,6 +17,11 @@ def fly(board, text):
 
 def own_text(board):
     return b"".join(path.read_bytes() for path in board.segments())
+
+
+def data_frame(at, text):
+    packer = zlib.compressobj()
+    return at.pack() + packer.compress(text) + packer.flush(zlib.Z_SYNC_FLUSH)
 
 
 def keys(board, vault):

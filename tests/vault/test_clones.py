@@ -4,7 +4,6 @@ import json
 import random
 import shutil
 import signal
-import zlib
 
 import pytest
 
@@ -14,7 +13,7 @@ from ellipsis_audit.vault.authority import Credential
 from ellipsis_audit.vault.client import connect
 from ellipsis_audit.vault.frames import Position, RefusedError
 from support import cli, sealed
-from support.vaults import fly, keys, own_text
+from support.vaults import data_frame, fly, keys, own_text
 
 
 @pytest.fixture
@@ -106,9 +105,7 @@ def test_a_clone_that_is_slow_to_answer_begins_no_spare_log(serve, enrolled, clo
     with connect(credential) as late, connect(credential) as prompt:
         question = greet(late, slow)
         assert answer(prompt, slow, greet(prompt, slow)) == Position(0, 0)
-        packer = zlib.compressobj()
-        packed = packer.compress(common) + packer.flush(zlib.Z_SYNC_FLUSH)
-        prompt.send(frames.DATA, Position(0, 0).pack() + packed)
+        prompt.send(frames.DATA, data_frame(Position(0, 0), common))
         prompt.receive()
         assert answer(late, slow, question) == Position(0, len(common))
     assert list(vault.boards()) == ["kite", "kite~2"]

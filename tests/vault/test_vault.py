@@ -11,7 +11,6 @@ import subprocess
 import sys
 import threading
 import time
-import zlib
 from contextlib import suppress
 from pathlib import Path
 
@@ -26,7 +25,7 @@ from ellipsis_audit.vault.client import connect
 from ellipsis_audit.vault.frames import Position, RefusedError
 from support import cli, made_up, sealed
 from support.sealed import breaks, verdict
-from support.vaults import fly, keys, own_text
+from support.vaults import data_frame, fly, keys, own_text
 
 HELLO = Position(1 << 30, 0).pack() + b"\1"
 
@@ -282,11 +281,6 @@ class Eavesdropper(threading.Thread):
             while data := client.recv(65536):
                 self.heard += data
                 vault.sendall(data)
-
-
-def data_frame(at, text):
-    packer = zlib.compressobj()
-    return at.pack() + packer.compress(text) + packer.flush(zlib.Z_SYNC_FLUSH)
 
 
 def refusal(credential, *sent):
